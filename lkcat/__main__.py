@@ -1,0 +1,3 @@
+from lkcat.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""How the hot loops run: compilation, vector instructions and threads."""

@@ -1,0 +1,1 @@
+"""A crop goes in and its features come out."""

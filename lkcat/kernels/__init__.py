@@ -1,0 +1,1 @@
+"""Two feature sets go in and their similarity comes out."""

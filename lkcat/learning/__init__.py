@@ -1,0 +1,1 @@
+"""SVMs, parameter search, calibration and discriminant regions."""

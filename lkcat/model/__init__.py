@@ -1,0 +1,1 @@
+"""Presets, training, classifying, teaching and the model file."""

@@ -1,0 +1,1 @@
+"""Picture files and folders, boxes, and the crop rule."""

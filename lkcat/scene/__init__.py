@@ -1,0 +1,1 @@
+"""Frames, attention, geometry, tracks and the rules of a fetch goal."""

@@ -1,0 +1,1 @@
+"""Frames from bags, video and the simulated desk."""

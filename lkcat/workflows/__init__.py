@@ -1,0 +1,1 @@
+"""Whole jobs: evaluating, replaying, gathering views and keeping a taught model."""

@@ -1,0 +1,5 @@
+"""Package metadata is in pyproject.toml; colcon builds from package.xml."""
+
+from setuptools import setup
+
+setup()
