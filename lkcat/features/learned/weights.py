@@ -1,0 +1,55 @@
+"""The public weights of DINOv2-small, from the hub or from a folder that the user names."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+
+from lkcat.errors import SetupError
+
+REPOSITORY = "facebook/dinov2-small"
+FILE_NAME = "model.safetensors"
+SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+FOLDER_VARIABLE = "LKCAT_WEIGHTS"
+
+log = logging.getLogger(__name__)
+
+
+def read_weights() -> bytes:
+    """The safetensors file, checked against its hash. A named folder rules out any download."""
+    folder = os.environ.get(FOLDER_VARIABLE)
+    path = _in_folder(Path(folder).expanduser()) if folder else _from_hub()
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != SHA256:
+        raise SetupError(
+            f"{path} is damaged or is not {FILE_NAME} of {REPOSITORY} (its SHA-256 differs): "
+            "remove it and fetch it again"
+        )
+    return content
+
+
+def _in_folder(folder: Path) -> Path:
+    path = folder if folder.is_file() else folder / FILE_NAME
+    if not path.is_file():
+        raise SetupError(
+            f"{FOLDER_VARIABLE} names {folder}, which has no {FILE_NAME}: "
+            f"put the one from https://huggingface.co/{REPOSITORY} there"
+        )
+    return path
+
+
+def _from_hub() -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE_NAME), str):
+        return Path(cached)
+    log.info("downloading %s (88 MB, once)", REPOSITORY)
+    try:
+        return Path(hf_hub_download(REPOSITORY, FILE_NAME))
+    except Exception as error:  # The hub passes on the errors of whichever HTTP client its version uses.
+        raise SetupError(
+            f"cannot download the weights of {REPOSITORY} ({type(error).__name__}): run `lkcat prepare` "
+            f"once with a network, or set {FOLDER_VARIABLE} to a folder that holds its {FILE_NAME}"
+        ) from error
