@@ -1,0 +1,181 @@
+"""What the pipeline says about one frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lkcat.pictures.box import Box
+from lkcat.scene.frame import Frame, Mask
+from lkcat.scene.transforms import (
+    Matrix,
+    Quaternion,
+    TransformBuffer,
+    TransformError,
+    Vector,
+    move,
+    plain,
+    quaternion,
+    vector,
+)
+
+if TYPE_CHECKING:
+    from lkcat.model.prediction import Prediction
+
+
+class Lack(Enum):
+    DEPTH = "depth"
+    CALIBRATION = "calibration"
+    TRANSFORM = "transform"
+
+
+@dataclass(frozen=True)
+class NoPose:
+    """Why there is no pose: what is lacking, and one line for the user."""
+
+    lack: Lack
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where an object is, in metres."""
+
+    position: Vector
+    """The mean of its visible points."""
+    pose: Matrix
+    """The centre of its body, with z up from its support and x along its long side."""
+    size: Vector
+    """The extent of its body along the axes of `pose`."""
+    supported: bool = True
+    """False when no support was seen, as for a thing held in a hand; z is then the picture's up."""
+
+    @property
+    def centre(self) -> Vector:
+        return vector(self.pose[:3, 3])
+
+    @property
+    def orientation(self) -> Quaternion:
+        return quaternion(self.pose)
+
+    @property
+    def support(self) -> tuple[float, float, float, float] | None:
+        """The plane that it stands on: a x + b y + c z + d = 0, with (a, b, c) the unit vector up."""
+        up = self.pose[:3, 2]
+        return (*vector(up), float(self.size[2] / 2 - up @ self.pose[:3, 3])) if self.supported else None
+
+    def moved(self, motion: Matrix) -> Placement:
+        return replace(self, position=vector(move(motion, self.position)), pose=motion @ self.pose)
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One object in one frame, known or not."""
+
+    track: int
+    prediction: Prediction
+    """From the evidence of all the track's views. `best` is None until it has been classified."""
+    box: Box
+    mask: Mask | None = None
+    """The object's pixels over the extent of `box`, at any resolution; see `box_mask`."""
+    colours: tuple[str, ...] = ()
+    """Its colour names (`lkcat.scene.colours.NAMES`), the main one first; none from a grey camera."""
+    view: Prediction | None = None
+    """The classification of this very frame, or None when the track was not classified in it."""
+    settled: bool = False
+    placement: Placement | None = None
+    """In the result's `pose_frame`."""
+    no_pose: NoPose | None = None
+    """Set exactly when `placement` is None."""
+    optical: Placement | None = None
+    """In the camera's optical frame, also when the transform is missing."""
+
+    @property
+    def fresh(self) -> bool:
+        return self.view is not None
+
+    @property
+    def distance(self) -> float | None:
+        """From the camera, in metres."""
+        return float(np.linalg.norm(self.optical.position)) if self.optical else None
+
+    def box_mask(self) -> Mask | None:
+        """`mask` with one element for each pixel of `box`."""
+        if self.mask is None:
+            return None
+        rows = np.arange(self.box.height) * self.mask.shape[0] // self.box.height
+        columns = np.arange(self.box.width) * self.mask.shape[1] // self.box.width
+        return self.mask[np.ix_(rows, columns)]
+
+    def as_json(self) -> dict[str, Any]:
+        place = self.placement
+        return {
+            "id": self.track,
+            **self.prediction.as_json(),
+            "box": list(self.box),
+            "colours": list(self.colours),
+            "position": place and list(place.position),
+            "pose": place and {"position": list(place.centre), "orientation": list(place.orientation)},
+            "size": place and list(place.size),
+            "support": place and place.support,
+            "no_pose": self.no_pose and self.no_pose.message,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The centre crop's category and every object in view."""
+
+    frame: Frame
+    prediction: Prediction
+    detections: tuple[Detection, ...] = ()
+    attention: str = ""
+    """How objects were looked for: "depth", "picture" or "boxes"; empty when they were not."""
+    pose_frame: str = ""
+    """The frame of every `placement`."""
+    no_pose: NoPose | None = None
+    """Why nothing in this frame can have a pose."""
+    camera_frame: str = ""
+    """The optical frame: the image's, unless a setting overrides it."""
+    fixed_frame: str = ""
+    """The frame in which tracks and memory are kept; empty while the camera's pose is unknown."""
+    no_depth: NoPose | None = None
+    """Like `no_pose`, leaving transforms aside."""
+    transforms: TransformBuffer = field(default_factory=TransformBuffer, repr=False)
+
+    def in_frame(self, target_frame: str, wait: float = 0.0) -> Result:
+        """The same result with its placements in another frame (empty: the optical frame), at its stamp."""
+        target = plain(target_frame) or self.camera_frame
+        motion, failure = None, None
+        try:
+            if target != self.camera_frame:
+                motion = self.transforms.lookup(target, self.camera_frame, self.frame.stamp, wait)
+        except TransformError as error:
+            failure = NoPose(Lack.TRANSFORM, str(error))
+
+        def placed(found: Detection) -> Detection:
+            if found.optical is None:
+                return found
+            if failure:
+                return replace(found, placement=None, no_pose=failure)
+            place = found.optical if motion is None else found.optical.moved(motion)
+            return replace(found, placement=place, no_pose=None)
+
+        detections = tuple(map(placed, self.detections))
+        return replace(self, detections=detections, pose_frame=target, no_pose=self.no_depth or failure)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where and when an object was last seen."""
+
+    track: int
+    category: str
+    confidence: float
+    colours: tuple[str, ...]
+    stamp: int
+    frame_id: str
+    placement: Placement
