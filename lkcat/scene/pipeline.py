@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,26 @@ class Pipeline:
 
     def add_boxes(self, boxes: Boxes) -> None:
         pass
+
+    def add(self, message: Camera | Transform | Depth | Boxes) -> None:
+        """Take any message that is not a frame."""
+        match message:
+            case Camera():
+                self.set_camera(message)
+            case Transform():
+                self.add_transform(message)
+            case Depth():
+                self.add_depth(message)
+            case Boxes():
+                self.add_boxes(message)
+
+    def feed(self, messages: Iterable[Camera | Transform | Depth | Boxes | Frame]) -> Iterator[Result]:
+        """The result of each frame among messages in order of arrival."""
+        for message in messages:
+            if isinstance(message, Frame):
+                yield self.process(message)
+            else:
+                self.add(message)
 
     def warm_up(self) -> None:
         """Compile everything, so that the first frame is not slow."""
