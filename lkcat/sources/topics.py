@@ -1,0 +1,110 @@
+"""Which topics of a bag belong to one camera."""
+
+from __future__ import annotations
+
+import logging
+import re
+from dataclasses import dataclass
+from os.path import commonpath
+from typing import Any
+
+from lkcat.errors import InputError
+from lkcat.messages.depth import DEPTH_KINDS
+from lkcat.scene.transforms import plain
+from lkcat.sources.bag import Bag
+
+log = logging.getLogger(__name__)
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Topic names. As a wish, empty means "choose" and "none" means "do without"."""
+
+    image: str = ""
+    depth: str = ""
+    camera_info: str = ""
+    boxes: str = ""
+    """Only read when it is named: a bag may well hold lkcat's own detections."""
+    transforms: tuple[str, ...] = ()
+
+
+def of_type(bag: Bag, *types: str) -> list[str]:
+    return sorted(name for name, topic in bag.topics.items() if topic.type in types)
+
+
+def holds_depth(name: str, message: Any) -> bool:
+    """16-bit grey is depth or infrared, and only the topic's name tells which."""
+    encoding, name = _encoding(message), name.lower()
+    if "compresseddepth" in encoding or any(kind in encoding for kind in DEPTH_KINDS if kind != "mono16"):
+        return not re.search(r"(^|[/_])(ir|infra|infrared|thermal)\d?($|[/_])", name) or "depth" in name
+    return "mono16" in encoding and bool(re.search(r"depth(?!.*/(ir|infra))", name))
+
+
+def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
+    """Check the topics that were named and choose the others. A choice among cameras is announced."""
+    wish = wish or Topics()
+    images = of_type(bag, *IMAGE_TYPES)
+    infos = of_type(bag, "sensor_msgs/msg/CameraInfo")
+    firsts = {name: bag.first(name) for name in images + infos}
+    depths = [name for name in images if holds_depth(name, firsts[name])]
+    colours = [name for name in images if name not in depths]
+
+    def likely_colour(name: str) -> tuple[Any, ...]:
+        drawn = re.search(r"debug|overlay|annotated|mask|(^|/)depth/", name.lower())
+        encoding = _encoding(firsts[name])
+        return not drawn, "mono" not in encoding, "compressed" not in name, bag.counts[name]
+
+    if not (wish.image or colours):
+        found = ", ".join(f"{name} ({topic.type})" for name, topic in sorted(bag.topics.items())[:20])
+        raise InputError(f"{bag.path} has no colour or grey image topic; it has {found}")
+    image = _named(bag, wish.image, images, "image") if wish.image else max(colours, key=likely_colour)
+    if not wish.image and (others := [name for name in colours if not name.startswith(image)]):
+        log.warning("%s: reading %s; --topic chooses %s", bag.path, image, " or ".join(others))
+
+    def nearness(name: str) -> tuple[Any, ...]:
+        same_view = _frame_id(firsts[name]) == _frame_id(firsts[image])
+        aligned = bool(re.search("aligned|registered", name))
+        shared = len(commonpath([plain(name), plain(image)]))
+        lossless = "jpeg" not in _encoding(firsts[name])
+        return same_view, lossless, aligned and name in depths, shared, -len(name)
+
+    def pick(name: str, allowed: list[str], likely: list[str], what: str) -> str:
+        if name.strip().lower() == "none":
+            return ""
+        return _named(bag, name, allowed, what) if name else max(likely, key=nearness, default="")
+
+    transforms = [name for name in of_type(bag, *TF_TYPES) if re.search(r"(^|/)tf(_static)?$", name)]
+    return Topics(
+        image,
+        pick(wish.depth, images, [name for name in depths if name != image], "image"),
+        pick(wish.camera_info, infos, infos, "camera_info"),
+        pick(wish.boxes, of_type(bag, "vision_msgs/msg/Detection2DArray"), [], "Detection2DArray"),
+        tuple(_own_tree(transforms, image)),
+    )
+
+
+def _own_tree(transforms: list[str], image: str) -> list[str]:
+    """Robots that each have their own /NAME/tf use the same frame names, and must not be mixed."""
+    own = [name for name in transforms if plain(image).startswith(re.sub("tf(_static)?$", "", plain(name)))]
+    return own or transforms
+
+
+def _named(bag: Bag, typed: str, allowed: list[str], what: str) -> str:
+    """The topic as it is in the bag, also when it is typed without its first slash or its transport."""
+    for ending in ("", "/compressedDepth", "/compressed"):
+        for name in allowed:
+            if plain(name) == plain(typed).rstrip("/") + ending:
+                return name
+    present = f"its {what} topics are {', '.join(allowed)}" if allowed else f"it has no {what} topic at all"
+    raise InputError(f"{bag.path} has no {what} messages on {typed!r}; {present}")
+
+
+def _encoding(message: Any) -> str:
+    return str(getattr(message, "encoding", getattr(message, "format", ""))).lower()
+
+
+def _frame_id(message: Any) -> str:
+    return plain(message.header.frame_id) if message else ""

@@ -1,0 +1,54 @@
+"""Frames from a video file or a webcam."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import time
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from lkcat.errors import InputError
+from lkcat.pictures.pixels import ArrayPixels, check_size
+from lkcat.scene.frame import SECOND, Frame
+
+FRAME_ID = "camera"
+USUAL_RATE = 30.0
+
+
+def video_frames(source: int | str | PathLike[str]) -> Iterator[Frame]:
+    """A file's frames as fast as they are taken, stamped with their time in it; a webcam's as they come.
+
+    A webcam is a number or /dev/videoN. A source that cannot be opened raises `InputError` at once.
+    """
+    device = re.fullmatch(r"(?:/dev/video)?(\d{1,3})", str(source))
+    path = Path(str(source)).absolute()  # OpenCV would take some relative names for a URL or a pipeline.
+    if not device and not path.exists():
+        raise InputError(f"there is no video at {path}")
+    live = bool(device) or path.is_char_device()
+    capture = cv2.VideoCapture(int(device[1]) if device else str(path))
+    if not capture.isOpened():
+        advice = "is it plugged in, free, and are you in the group video?" if live else "convert it to MP4"
+        raise InputError(f"cannot open the {'webcam' if live else 'video'} {source}; {advice}")
+    check_size(*(int(capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
+    return _read(capture, str(source), live)
+
+
+def _read(capture: cv2.VideoCapture, name: str, live: bool) -> Iterator[Frame]:
+    rate = capture.get(cv2.CAP_PROP_FPS)
+    period = SECOND / (rate if 0 < rate <= 1000 else USUAL_RATE)
+    try:
+        for index in itertools.count():
+            got, image = capture.read()
+            if not got and (live or not index):
+                raise InputError(f"the webcam {name} stopped" if live else f"the video {name} has no frames")
+            if not got:
+                return
+            stamp = time.time_ns() if live else round(index * period)
+            yield Frame(stamp, FRAME_ID, ArrayPixels(np.asarray(image, np.uint8)))
+    finally:
+        capture.release()
