@@ -2,7 +2,8 @@
 
 The operations are generic LLVM instructions, so one source serves every processor: a vector is
 one AVX-512 register, two of AVX2 or four of NEON. Six live vectors fit the registers of all three.
-The functions exist in compiled code only. Vectors also have `+`, `-` and `*`.
+The functions exist in compiled code only. Vectors also have `+`, `-`, `*` and `/`,
+and `&` and `^` on their bits.
 Offsets count elements from the start of a C-contiguous float32 array, and are not checked.
 """
 
@@ -159,6 +160,14 @@ total = _operation(1, _across_lanes(ir.IRBuilder.fadd), types.float32)
 """The sum of the lanes."""
 
 
+def _on_bits(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        bits = [builder.bitcast(value, ir.VectorType(_INDEX, LANES)) for value in values]
+        return builder.bitcast(combine(builder, *bits), _VECTOR)
+
+    return emit
+
+
 def _overload(operators: list[Callable[..., Any]], emit: Callable[..., Any]) -> None:
     operation = _operation(2, emit)
     for function in operators:
@@ -168,3 +177,6 @@ def _overload(operators: list[Callable[..., Any]], emit: Callable[..., Any]) -> 
 _overload([operator.add, operator.iadd], ir.IRBuilder.fadd)
 _overload([operator.sub, operator.isub], ir.IRBuilder.fsub)
 _overload([operator.mul, operator.imul], ir.IRBuilder.fmul)
+_overload([operator.truediv], ir.IRBuilder.fdiv)
+_overload([operator.and_], _on_bits(ir.IRBuilder.and_))
+_overload([operator.xor], _on_bits(ir.IRBuilder.xor))

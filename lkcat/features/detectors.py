@@ -1,0 +1,99 @@
+"""Interest points, as rows of x, y and sigma in pixels (Fritz 2004, section 3.2)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from lkcat.features.feature_set import Floats
+from lkcat.features.filters import decimate, gaussian_blur, laplacian_response
+from lkcat.features.harris import harris_response, strongest_maxima
+from lkcat.features.jets import jets
+
+SCALES = tuple(2 ** (step / 2) for step in range(7))
+
+Measure = Callable[[Floats, float], Floats]
+
+_SHARES = (25, 18, 11, 9, 6, 5, 4)
+_FLOOR = 1e-14  # Far under the corner that one grey level makes, and over the noise of rounding.
+_LAPLACE_FLOOR = 1e-4
+_SMALLEST_LEVEL = 24
+_SELECTION_SCALES = tuple(2 ** (step / 4) for step in range(-2, 15))
+
+
+def harris(level: Floats, sigma: float) -> Floats:
+    return harris_response(level, sigma, 0.04)
+
+
+def laplace(level: Floats, sigma: float) -> Floats:
+    return laplacian_response(level, sigma) - np.float32(_LAPLACE_FLOOR)
+
+
+@cache
+def quotas(points: int) -> tuple[int, ...]:
+    """How many points each scale gives: Table 5.1 for 78, Table 5.3 for 156, in proportion otherwise."""
+    return tuple(np.diff(np.round(np.cumsum((0, *_SHARES)) * points / sum(_SHARES))).astype(int).tolist())
+
+
+def scale_space(image: Floats, scales: Sequence[float]) -> Iterator[tuple[Floats, float, int]]:
+    """For each of the rising scales: the level, its sigma in its own pixels, and the size of those.
+
+    Each level is blurred from the one before, and halved once that has reached a sigma of 2.
+    """
+    level, reached, step = image, 0.0, 1
+    for scale in scales:
+        if reached >= 2 * step and min(level.shape) >= 2 * _SMALLEST_LEVEL:
+            level, step = decimate(level), 2 * step
+        level, reached = gaussian_blur(level, math.sqrt(scale**2 - reached**2) / step), scale
+        yield level, scale / step, step
+
+
+def multiscale_points(
+    image: Floats, measure: Measure, scales: Sequence[float], counts: Sequence[int]
+) -> Floats:
+    """The strongest maxima of a measure at each scale."""
+    found = []
+    for (level, sigma, step), count in zip(scale_space(image, scales), counts, strict=True):
+        points = strongest_maxima(measure(level, sigma), count, _FLOOR)
+        points[:, 2] = sigma
+        found.append(points * np.float32(step))
+    return np.concatenate(found)
+
+
+def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
+    """Multi-scale Harris points, each moved to its characteristic scale (Figure 3.7).
+
+    A point climbs the normalised Laplacian in quarter octaves, and follows its Harris maximum
+    from scale to scale. It is dropped when it loses that maximum or leaves the range of scales.
+    Points that end in the same place are one.
+    """
+    levels, starts = [], []
+    quota = dict(zip(SCALES, counts, strict=True))
+    for level, sigma, step in scale_space(image, _SELECTION_SCALES):
+        points = strongest_maxima(harris(level, sigma), level.size // 16, _FLOOR)
+        points[:, 2] = sigma
+        first = sum(map(len, levels))
+        starts += range(first, first + min(quota.get(sigma * step, 0), len(points)))
+        levels.append(points * np.float32(step))
+    points = np.concatenate(levels)
+    jet = jets(image, points)
+    strength = np.abs(jet[:, 2] + jet[:, 4])
+    ends = np.cumsum([0, *map(len, levels)])
+    # For every point, the point of the scale below or above that it climbs to: itself at a maximum.
+    uphill, traced = np.arange(len(points)), np.zeros(len(points), int)
+    for lower in range(len(levels) - 1):
+        if len(levels[lower]) and len(levels[lower + 1]):
+            apart = np.hypot(*(levels[lower][:, None, axis] - levels[lower + 1][:, axis] for axis in (0, 1)))
+            for own, other, distances in ((lower, lower + 1, apart), (lower + 1, lower, apart.T)):
+                index, nearest = np.arange(ends[own], ends[own + 1]), ends[other] + distances.argmin(1)
+                redetected = distances.min(1) <= 1 + _SELECTION_SCALES[lower + 1]
+                traced[index] += redetected
+                better = redetected & (strength[nearest] > strength[uphill[index]])
+                uphill[index[better]] = nearest[better]
+    reached = np.array(starts, np.intp)
+    for _ in levels:
+        reached = uphill[reached]
+    return points[np.unique(reached[traced[reached] == 2])]

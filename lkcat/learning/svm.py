@@ -1,0 +1,109 @@
+"""Multi-class support vector machines on a given Gram matrix (Fritz 2004, section 4.2)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lkcat.errors import InputError
+from lkcat.features.feature_set import Floats
+from lkcat.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class SvmSettings(Settings):
+    c: float = setting(100.0, "Cost of a training view inside the margin.", 1e-4, 1e6)
+    scheme: str = setting(
+        "one_against_one",
+        "How machines for two classes decide between many.",
+        choices=("one_against_one", "one_against_all", "dag"),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Svm:
+    """A trained machine as plain arrays. Classes are numbered from 0."""
+
+    scheme: str
+    support: NDArray[np.intp]
+    """The training views that are support vectors."""
+    labels: NDArray[np.intp]
+    """The class of each."""
+    weights: Floats
+    """Classes x support. One against all: alpha * y in the machine of that class.
+    Otherwise: alpha in the machine between the vector's own class and that class."""
+    bias: Floats
+    """One for each class, or classes x classes."""
+
+    def margins(self, rows: Floats) -> Floats:
+        """The machines' outputs: n x classes, or n x classes x classes, positive for the first class."""
+        if self.scheme == "one_against_all":
+            return rows @ self.weights.T + self.bias
+        members = (self.labels == label for label in range(len(self.weights)))
+        pull = np.stack([rows[:, own] @ self.weights[:, own].T for own in members], axis=1)
+        return pull - pull.transpose(0, 2, 1) + self.bias
+
+    def scores(self, rows: Floats) -> Floats:
+        """n x classes, from kernel values against the support vectors. The largest is the decision.
+
+        Between pairs, a class scores its worst margin, which is positive when it beats all others.
+        Where no class does, the one that the votes or the graph choose is lifted to the top.
+        """
+        margins = self.margins(rows)
+        if self.scheme == "one_against_all":
+            return margins
+        count, views = len(self.weights), np.arange(len(rows))
+        scores = np.where(np.eye(count, dtype=bool), np.float32(np.inf), margins).min(axis=2)
+        if self.scheme == "dag":
+            winner, last = np.zeros(len(rows), np.intp), np.full(len(rows), count - 1)
+            for _ in range(count - 1):
+                stays = margins[views, winner, last] > 0
+                winner, last = winner + ~stays, last - stays
+        else:
+            votes = (margins > 0).sum(axis=2)
+            winner = np.where(votes == votes.max(axis=1, keepdims=True), scores, -np.inf).argmax(axis=1)
+        overruled = scores.argmax(axis=1) != winner
+        scores[overruled, winner[overruled]] = scores[overruled].max(axis=1) + 1e-3
+        return scores
+
+    def contrast(self, label: int, rival: int) -> Floats:
+        """What a unit of kernel value with each support vector adds to `label` against `rival`."""
+        if self.scheme == "one_against_all":
+            return self.weights[label] - self.weights[rival]
+        return self.weights[rival] * (self.labels == label) - self.weights[label] * (self.labels == rival)
+
+
+def _fit_two(gram: Floats, positive: NDArray[np.bool_], cost: float) -> tuple[Floats, float]:
+    """alpha * y of each view, and the bias."""
+    from sklearn.svm import SVC
+
+    machine = SVC(C=cost, kernel="precomputed").fit(gram, positive)
+    weights = np.zeros(len(gram), np.float32)
+    weights[machine.support_] = machine.dual_coef_[0]
+    return weights, float(machine.intercept_[0])
+
+
+def fit_svm(gram: Floats, labels: ArrayLike, settings: SvmSettings) -> Svm:
+    """Train on the kernel values between all views, whose labels are 0, 1, 2 and so on."""
+    labels = np.asarray(labels, np.intp)
+    sizes = np.bincount(labels)
+    if len(sizes) < 2 or not sizes.all():
+        raise InputError("an SVM needs at least two categories, and a view of each")
+    weights = np.zeros((len(sizes), len(labels)), np.float32)
+    if settings.scheme == "one_against_all":
+        bias = np.zeros(len(sizes), np.float32)
+        for label in range(len(sizes)):
+            weights[label], bias[label] = _fit_two(gram, labels == label, settings.c)
+    else:
+        bias = np.zeros((len(sizes), len(sizes)), np.float32)
+        for label, rival in combinations(range(len(sizes)), 2):
+            views = np.flatnonzero((labels == label) | (labels == rival))
+            positive = labels[views] == label
+            signed, offset = _fit_two(gram[np.ix_(views, views)], positive, settings.c)
+            weights[np.where(positive, rival, label), views] = np.abs(signed)
+            bias[label, rival], bias[rival, label] = offset, -offset
+    support = np.flatnonzero(weights.any(axis=0))
+    return Svm(settings.scheme, support, labels[support], np.ascontiguousarray(weights[:, support]), bias)
