@@ -76,11 +76,27 @@ class Svm:
         return self.weights[rival] * (self.labels == label) - self.weights[label] * (self.labels == rival)
 
 
-def _fit_two(gram: Floats, positive: NDArray[np.bool_], cost: float) -> tuple[Floats, float]:
+def convex_shift(gram: Floats) -> float:
+    """What to add to the diagonal so that no eigenvalue is negative.
+
+    A matching kernel is not a Mercer kernel. The solver follows any negative curvature to the
+    bounds, and such a machine generalises badly. The shift changes no value between two views.
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    lift = float(np.abs(gram.diagonal()).max()) or 1.0  # The tolerance is relative, so keep away from 0.
+    lifted = LinearOperator(gram.shape, lambda v: gram @ v.astype(gram.dtype) + lift * v, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(len(gram))
+    return max(lift - float(eigsh(lifted, 1, which="SA", v0=start, tol=3e-3)[0][0]), 0.0)
+
+
+def _fit_two(gram: Floats, shift: float, positive: NDArray[np.bool_], cost: float) -> tuple[Floats, float]:
     """alpha * y of each view, and the bias."""
     from sklearn.svm import SVC
 
-    machine = SVC(C=cost, kernel="precomputed").fit(gram, positive)
+    convex = gram.astype(np.float64)
+    convex[np.diag_indices(len(gram))] += shift
+    machine = SVC(C=cost, kernel="precomputed").fit(convex, positive)
     weights = np.zeros(len(gram), np.float32)
     weights[machine.support_] = machine.dual_coef_[0]
     return weights, float(machine.intercept_[0])
@@ -92,17 +108,18 @@ def fit_svm(gram: Floats, labels: ArrayLike, settings: SvmSettings) -> Svm:
     sizes = np.bincount(labels)
     if len(sizes) < 2 or not sizes.all():
         raise InputError("an SVM needs at least two categories, and a view of each")
+    shift = convex_shift(gram)
     weights = np.zeros((len(sizes), len(labels)), np.float32)
     if settings.scheme == "one_against_all":
         bias = np.zeros(len(sizes), np.float32)
         for label in range(len(sizes)):
-            weights[label], bias[label] = _fit_two(gram, labels == label, settings.c)
+            weights[label], bias[label] = _fit_two(gram, shift, labels == label, settings.c)
     else:
         bias = np.zeros((len(sizes), len(sizes)), np.float32)
         for label, rival in combinations(range(len(sizes)), 2):
             views = np.flatnonzero((labels == label) | (labels == rival))
             positive = labels[views] == label
-            signed, offset = _fit_two(gram[np.ix_(views, views)], positive, settings.c)
+            signed, offset = _fit_two(gram[np.ix_(views, views)], shift, positive, settings.c)
             weights[np.where(positive, rival, label), views] = np.abs(signed)
             bias[label, rival], bias[rival, label] = offset, -offset
     support = np.flatnonzero(weights.any(axis=0))

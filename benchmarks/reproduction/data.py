@@ -1,0 +1,49 @@
+"""The views of the public data sets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+
+from lkcat.pictures.crop import CropRule
+from lkcat.pictures.folders import labelled_pictures
+from lkcat.pictures.pixels import ArrayPixels, Image
+
+
+@dataclass(frozen=True)
+class View:
+    category: str
+    number: int
+    """Which object of its category this shows, from 0."""
+    path: Path
+    mask: Path | None = None
+
+    def picture(self) -> Image:
+        """In grey, and black outside the mask."""
+        picture = cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
+        return picture * (cv2.imread(str(self.mask), cv2.IMREAD_GRAYSCALE) > 0) if self.mask else picture
+
+    def crop(self) -> Image:
+        pixels, rule = ArrayPixels(self.picture()), CropRule()
+        return rule.cut(pixels, rule.box(pixels.width, pixels.height))
+
+
+def folder_views(folder: Path) -> list[View]:
+    """CATEGORY/OBJECT/picture, or CATEGORY/picture, where all count as one object."""
+    views = []
+    for category, paths in labelled_pictures(folder).items():
+        objects = sorted({path.parent for path in paths})
+        views += [View(category, objects.index(path.parent), path) for path in paths]
+    return views
+
+
+def eth80_views(data: Path) -> list[View]:
+    pictures, masks = data / "eth80", data / "eth80-masks"
+    return [
+        View(
+            view.category, view.number, view.path, masks / view.path.relative_to(pictures).with_suffix(".png")
+        )
+        for view in folder_views(pictures)
+    ]
