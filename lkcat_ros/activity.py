@@ -1,0 +1,73 @@
+"""What runs while the node is active: camera messages in, through the engine, results out."""
+
+from __future__ import annotations
+
+import math
+import time
+from concurrent.futures import Future
+from typing import Any
+
+from rclpy.node import Node
+
+from lkcat.messages.decode import decode_frame
+from lkcat.scene.result import Result
+from lkcat.workflows.engine import Engine
+from lkcat_ros.frame_requests import FrameRequests
+from lkcat_ros.inputs import Inputs
+from lkcat_ros.outputs import Outputs
+from lkcat_ros.settings import NodeSettings
+from lkcat_ros.worker import Worker
+
+
+class Activity:
+    def __init__(self, node: Node, engine: Engine, outputs: Outputs, settings: NodeSettings) -> None:
+        self.settings = settings
+        self.processed = 0
+        self.latest: Result | None = None
+        self.age = 0.0
+        """Seconds from the arrival of the latest frame to the publishing of its results."""
+        self.engine, self._outputs = engine, outputs
+        self._requests = FrameRequests()
+        self._looked = -math.inf
+        self.worker = Worker(self._process)
+        self.inputs = Inputs(node, engine.pipeline, self._on_image)
+
+    def next_result(self, timeout: float) -> Future[Result | None]:
+        """The result of a frame that has yet to arrive; None when none comes in time."""
+        return self._requests.add(timeout)
+
+    def tick(self) -> None:
+        """Keep deadlines and subscriptions up to date, also while the camera is dead."""
+        self.engine.tick()
+        self._requests.expire(time.monotonic())
+        self.inputs.follow(self.settings)
+
+    def stop(self) -> None:
+        self.engine.stop_goals()
+        self.inputs.close()
+        self.worker.stop()
+        self._requests.expire(math.inf)
+
+    def _on_image(self, message: Any) -> None:
+        if not self.settings.on_demand or self.engine.needs_frames or self._requests.waiting:
+            self.worker.offer((message, time.monotonic()))
+
+    def _process(self, arrival: tuple[Any, float]) -> None:
+        message, arrived = arrival
+        try:
+            watched = self._outputs.watched()
+            objects = bool(watched) or self._memory_due(arrived)
+            result = self.engine.process(decode_frame(message), objects, arrived)
+            self._outputs.publish(result, watched)
+        except Exception as error:  # No frame may end the worker.
+            self.inputs.image.drop(error)
+            return
+        self._requests.answer(result, arrived)
+        self.latest, self.age = result, time.monotonic() - arrived
+        self.processed += 1
+        if result.attention:
+            self._looked = arrived
+
+    def _memory_due(self, now: float) -> bool:
+        period, depth = self.settings.memory_period, self.inputs.depth
+        return 0 < period <= now - self._looked and depth.count > 0 and depth.silence < 1.0

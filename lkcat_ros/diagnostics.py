@@ -1,0 +1,98 @@
+"""/diagnostics: rates, the age of results and the state of each stream, each finding with its remedy."""
+
+from __future__ import annotations
+
+import logging
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from lkcat.scene.frame import SECOND
+from lkcat_ros.activity import Activity
+from lkcat_ros.outputs import create_publisher
+from lkcat_ros.stream import Stream
+
+log = logging.getLogger(__name__)
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+
+
+class Diagnostics:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = create_publisher(node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", 10)
+        self._counts: dict[str, int] = {}
+        self._reported = time.monotonic()
+        self._logged: dict[str, str] = {}
+
+    def publish(self, activity: Activity | None) -> None:
+        report = DiagnosticArray()
+        report.header.stamp = self._node.get_clock().now().to_msg()
+        if activity is None:
+            self._counts.clear()
+            report.status = [self._status("recognition", WARN, "inactive; activate the node", {})]
+        else:
+            streams = [self._stream(stream, activity) for stream in activity.inputs.streams if stream.topic]
+            report.status = [self._recognition(activity), *streams]
+        self._reported = time.monotonic()
+        self._publisher.publish(report)
+
+    def _recognition(self, activity: Activity) -> DiagnosticStatus:
+        taken, given = (
+            self._rate("taken", activity.inputs.image.count),
+            self._rate("given", activity.processed),
+        )
+        skipped = self._rate("skipped", activity.worker.skipped)
+        values = {
+            "input rate (Hz)": f"{taken:.1f}",
+            "output rate (Hz)": f"{given:.1f}",
+            "processed frames": activity.processed,
+            "skipped frames": activity.worker.skipped,
+            "model": activity.engine.store.path,
+            "categories": len(activity.engine.model.categories),
+        }
+        level, message = OK, "running" if given else "idle"
+        if latest := activity.latest:
+            stamp_age = (self._node.get_clock().now().nanoseconds - latest.frame.stamp) / SECOND
+            values |= {"result age (s)": f"{activity.age:.3f}", "stamp age (s)": f"{stamp_age:.3f}"}
+            if given and latest.attention and latest.no_pose and activity.inputs.depth.published:
+                level, message = WARN, f"no poses: {latest.no_pose.message}"
+        if skipped > given:
+            level, message = (
+                WARN,
+                "most frames are skipped; use the fast preset, or a slower or smaller camera",
+            )
+        return self._status("recognition", level, message, values)
+
+    def _stream(self, stream: Stream, activity: Activity) -> DiagnosticStatus:
+        inputs, limit = activity.inputs, activity.settings.silence_warning
+        needed = stream is inputs.image
+        said_once = stream is inputs.tf_static or (stream is inputs.camera_info and stream.count > 0)
+        level, message = OK, "receiving" if stream.count else "waiting"
+        if stream.fault:
+            level, message = WARN, stream.fault
+        elif not (needed or stream.published or stream.count):
+            message = "not in use: no publisher"
+        elif stream.silence >= limit and not said_once:
+            level, message = (
+                ERROR if needed else WARN,
+                f"nothing on {stream.topic} for {limit:g} s: {stream.cause}",
+            )
+            if self._logged.get(stream.name) != message:
+                log.warning("%s", message)
+        self._logged[stream.name] = message
+        rate = self._rate(stream.name, stream.count)
+        values = {"topic": stream.topic, "rate (Hz)": f"{rate:.1f}", "silence (s)": f"{stream.silence:.1f}"}
+        return self._status(stream.name, level, message, values)
+
+    def _rate(self, name: str, count: int) -> float:
+        before, self._counts[name] = self._counts.get(name, 0), count
+        return max(count - before, 0) / (time.monotonic() - self._reported)
+
+    def _status(self, name: str, level: bytes, message: str, values: dict) -> DiagnosticStatus:
+        node = self._node.get_fully_qualified_name()
+        pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+        return DiagnosticStatus(
+            level=level, name=f"{node[1:]}: {name}", message=message, hardware_id=node, values=pairs
+        )

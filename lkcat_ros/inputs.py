@@ -1,0 +1,55 @@
+"""The node's subscriptions, wired to the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+
+from lkcat.messages.decode import decode_boxes, decode_camera, decode_depth, decode_transforms
+from lkcat.scene.pipeline import Pipeline
+from lkcat_ros.message_classes import message_class
+from lkcat_ros.settings import NodeSettings
+from lkcat_ros.stream import Stream, StreamType
+
+IMAGE = StreamType("sensor_msgs/msg/Image", ("compressed",))
+DEPTH = StreamType("sensor_msgs/msg/Image", ("compressedDepth", "compressed"), queue=2)
+CAMERA_INFO = StreamType("sensor_msgs/msg/CameraInfo", latched=True)
+BOXES = StreamType("vision_msgs/msg/Detection2DArray", queue=5)
+TF = StreamType("tf2_msgs/msg/TFMessage", queue=100)
+TF_STATIC = StreamType("tf2_msgs/msg/TFMessage", queue=100, latched=True)
+
+
+class Inputs:
+    def __init__(self, node: Node, pipeline: Pipeline, on_image: Callable[[Any], None]) -> None:
+        def add_depth(message: Any) -> None:
+            pipeline.add_depth(decode_depth(message, pipeline.settings.depth_unit))
+
+        def add_transforms(message: Any, static: bool = False) -> None:
+            for transform in decode_transforms(message, static):
+                pipeline.add_transform(transform)
+
+        self.image = Stream(node, "image", IMAGE, on_image)
+        self.depth = Stream(node, "depth", DEPTH, add_depth)
+        self.camera_info = Stream(
+            node, "camera_info", CAMERA_INFO, lambda m: pipeline.set_camera(decode_camera(m))
+        )
+        self.boxes = Stream(node, "boxes", BOXES, lambda m: pipeline.add_boxes(decode_boxes(m)))
+        self.tf = Stream(node, "tf", TF, add_transforms)
+        self.tf_static = Stream(node, "tf_static", TF_STATIC, lambda m: add_transforms(m, static=True))
+        self.streams = (self.image, self.depth, self.camera_info, self.boxes, self.tf, self.tf_static)
+
+    def follow(self, settings: NodeSettings) -> None:
+        self.image.follow(settings.image_topic, settings.image_transport, settings.reliability)
+        self.depth.follow(settings.depth_topic, settings.depth_transport, settings.reliability)
+        self.camera_info.follow(settings.camera_info_topic)
+        if message_class(BOXES.message):
+            self.boxes.follow(settings.boxes_topic)
+        if message_class(TF.message):
+            self.tf.follow("/tf")
+            self.tf_static.follow("/tf_static")
+
+    def close(self) -> None:
+        for stream in self.streams:
+            stream.close()

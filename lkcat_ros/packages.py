@@ -1,0 +1,49 @@
+"""A folder of Python packages that only lkcat's executables see, so the distribution's stay as they are."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+
+def packages_folder() -> Path:
+    data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))  # noqa: PTH111
+    base = Path(os.environ.get("LKCAT_PACKAGES") or data / "lkcat")
+    return base / f"lkcat-python{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def use_prepared_packages() -> None:
+    if os.path.isdir(packages_folder()):  # noqa: PTH112  (pathlib raises on a home that cannot be entered)
+        sys.path.insert(0, str(packages_folder()))
+
+
+def requirements(pyproject: str) -> list[str]:
+    """The dependencies and the extra `learned`. Their TOML lists read as Python, and 3.10 has no tomllib."""
+    lists = re.findall(r"^(?:dependencies|learned) = (\[.*?\])$", pyproject, re.MULTILINE | re.DOTALL)
+    return [requirement for text in lists for requirement in ast.literal_eval(text)]
+
+
+def main() -> None:
+    """Install the packages and run `lkcat prepare`. A failed installation leaves the earlier one in place."""
+    import numpy
+    from ament_index_python.packages import get_package_share_directory
+
+    wanted = requirements(Path(get_package_share_directory("lkcat_ros"), "pyproject.toml").read_text())
+    # The distribution's message libraries were compiled against its major version of NumPy.
+    wanted.append(f"numpy=={numpy.__version__[0]}.*")
+    folder = packages_folder()
+    new = folder.with_name(f"{folder.name}.new")
+    print(f"lkcat: installing Python packages into {folder}", flush=True)
+    shutil.rmtree(new, ignore_errors=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--target", str(new)]
+    if subprocess.run([*pip, *wanted], check=False).returncode:
+        sys.exit("lkcat: pip failed, and nothing was changed; it needs python3-pip and the network")
+    shutil.rmtree(folder, ignore_errors=True)
+    new.rename(folder)
+    command = Path(sys.argv[0]).with_name("lkcat")
+    os.execv(sys.executable, [sys.executable, str(command), "prepare", *sys.argv[1:]])

@@ -1,0 +1,72 @@
+"""The categorizer's process: the executor on one thread, and the main thread waiting for a signal."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rclpy.executors import Executor
+
+    from lkcat_ros.categorizer import Categorizer
+
+log = logging.getLogger(__name__)
+
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+FAILED = signal.SIGUSR1
+FAREWELL_SECONDS = 0.2
+"""For which the executor runs on after the clean-up, to send the results of the goals that it ended."""
+STOP_SECONDS = 1.5
+
+
+def main() -> None:
+    # Before any import starts a thread: then all threads inherit the mask, and no signal interrupts one.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {*STOP_SIGNALS, FAILED})
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    try:
+        from lkcat_ros.categorizer import Categorizer
+    except ImportError as error:
+        sys.exit(f"lkcat: {error}; `ros2 run lkcat_ros prepare_robot` installs the Python packages")
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, executor, stop = Categorizer(), SingleThreadedExecutor(), threading.Event()
+    executor.add_node(node)
+    thread = threading.Thread(target=_run, args=(node, executor, stop), name="executor", daemon=True)
+    thread.start()
+    failed = signal.sigwait({*STOP_SIGNALS, FAILED}) == FAILED
+    stop.set()
+    executor.wake()
+    thread.join(STOP_SECONDS)
+    if not thread.is_alive():
+        node.destroy_node()
+        rclpy.shutdown()
+    # Compiling and learning cannot be interrupted, and are not waited for: the model is saved atomically.
+    sys.stdout.flush()
+    os._exit(int(failed))
+
+
+def _run(node: Categorizer, executor: Executor, stop: threading.Event) -> None:
+    from rclpy.lifecycle import TransitionCallbackReturn
+
+    transitions = (node.trigger_configure, node.trigger_activate) if node.settings.autostart else ()
+    if not all(transition() == TransitionCallbackReturn.SUCCESS for transition in transitions):
+        os.kill(os.getpid(), FAILED)
+        return
+    while not stop.is_set():
+        try:
+            executor.spin_once()
+        except Exception:  # Such as an answer to a client that has gone.
+            log.exception("a callback failed; the node goes on")
+    node.on_deactivate()
+    deadline = time.monotonic() + FAREWELL_SECONDS
+    while time.monotonic() < deadline:
+        executor.spin_once(timeout_sec=FAREWELL_SECONDS / 4)
+    node.on_cleanup()

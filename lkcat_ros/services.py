@@ -1,0 +1,94 @@
+"""The node's services."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Rename, Undo
+from rclpy.callback_groups import ReentrantCallbackGroup
+
+from lkcat.errors import InputError, LkcatError
+from lkcat.messages.decode import decode_frame
+from lkcat.workflows.engine import Engine
+from lkcat_ros.outputs import messages
+from lkcat_ros.waiting import finished
+
+if TYPE_CHECKING:
+    from lkcat_ros.categorizer import Categorizer
+
+DEFAULT_FRAME_WAIT = 2.0
+MAX_FRAME_WAIT = 60.0
+
+Handler = Callable[[Engine, Any, Any], Awaitable[None]]
+
+
+class Services:
+    """Each handler fills in its response, or raises the error that becomes its `message`."""
+
+    def __init__(self, node: Categorizer) -> None:
+        self._node = node
+        self._changes = ThreadPoolExecutor(1, "changes")
+        self._group = ReentrantCallbackGroup()
+        self._serve(Classify, "~/classify", self._classify)
+        self._serve(ListCategories, "~/list_categories", self._list_categories)
+        self._serve(Forget, "~/forget", self._forget)
+        self._serve(Rename, "~/rename", self._rename)
+        self._serve(Undo, "~/undo", self._undo)
+        self._serve(LoadModel, "~/load_model", self._load_model)
+
+    def _serve(self, kind: Any, name: str, handler: Handler) -> None:
+        async def respond(request: Any, response: Any) -> Any:
+            try:
+                if self._node.engine is None:
+                    raise InputError("the node is unconfigured; configure and activate it first")
+                await handler(self._node.engine, request, response)
+                response.success = True
+            except (LkcatError, OSError) as error:
+                response.message = str(error)
+            return response
+
+        self._node.create_service(kind, name, respond, callback_group=self._group)
+
+    async def _classify(self, engine: Engine, request: Any, response: Any) -> None:
+        image, activity = request.image, self._node.activity
+        if activity is None:
+            raise InputError("the node is inactive; activate it first")
+        if len(image.data) or image.width or image.height:
+            frame = decode_frame(image)
+            response.category = messages.category(frame, engine.model.classify(frame.pixels))
+            return
+        if not 0 <= request.timeout <= MAX_FRAME_WAIT:
+            raise InputError(f"timeout must be from 0 to {MAX_FRAME_WAIT:g} s, not {request.timeout:g}")
+        result = await finished(self._node, activity.next_result(request.timeout or DEFAULT_FRAME_WAIT))
+        if result is None:
+            camera = activity.inputs.image
+            why = (
+                camera.fault or camera.cause
+                if self._node.activity is activity
+                else "the node was deactivated"
+            )
+            raise InputError(f"no usable image came on {camera.topic or camera.name}: {why}")
+        response.category = messages.category(result.frame, result.prediction)
+
+    async def _list_categories(self, engine: Engine, request: Any, response: Any) -> None:
+        response.categories, response.model = list(engine.model.categories), str(engine.store.path)
+
+    async def _forget(self, engine: Engine, request: Any, response: Any) -> None:
+        await self._change(engine.forget, request.category)
+        response.message = f"forgot {request.category!r}"
+
+    async def _rename(self, engine: Engine, request: Any, response: Any) -> None:
+        await self._change(engine.rename, request.category, request.new_name)
+        response.message = f"renamed {request.category!r} to {request.new_name!r}"
+
+    async def _undo(self, engine: Engine, request: Any, response: Any) -> None:
+        response.message = f"took back: {await self._change(engine.undo)}"
+
+    async def _load_model(self, engine: Engine, request: Any, response: Any) -> None:
+        await self._change(engine.load_model, request.model)
+        response.message = f"loaded {engine.store.path}"
+
+    async def _change(self, change: Callable[..., Any], *arguments: str) -> Any:
+        return await finished(self._node, self._changes.submit(change, *arguments))
