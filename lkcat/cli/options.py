@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lkcat.compute.threads import cap_threads
+
+if TYPE_CHECKING:
+    from lkcat.model.model import Model
 
 
 def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -34,3 +37,11 @@ threads_option = click.option(
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value, allow_nan=False))
+
+
+def open_model(name: str) -> Model:
+    """The model of a name, as far as the user has taught it."""
+    from lkcat.model.file import load
+    from lkcat.workflows.store import current_path
+
+    return load(current_path(name))

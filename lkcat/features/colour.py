@@ -1,0 +1,51 @@
+"""The colours in the middle of a crop."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from lkcat.compute.jit import jit
+from lkcat.features.feature_set import Floats
+from lkcat.pictures.pixels import Image
+
+_SAMPLES = 24
+_LEVELS = 5
+_GREYS = 7
+LENGTH = _LEVELS**2 + _GREYS
+
+
+@jit
+def _histogram(crop: Image) -> Floats:
+    out = np.zeros(LENGTH, np.float32)
+    for row in range(_SAMPLES):
+        for column in range(_SAMPLES):
+            v, u = (row + 0.5) / _SAMPLES, (column + 0.5) / _SAMPLES
+            weight = max(1 - ((u - 0.5) ** 2 + (v - 0.5) ** 2) / 0.2, 0.0) ** 2
+            y, x = int(v * crop.shape[0]), int(u * crop.shape[1])
+            blue, green, red = float(crop[y, x, 0]), float(crop[y, x, 1]), float(crop[y, x, 2])
+            light = blue + green + red
+            warm, leafy = (red - blue) / (light + 60), (2 * green - red - blue) / (light + 60) / 1.5
+            vivid = min(5 * np.sqrt(warm**2 + leafy**2), 1.0)
+            a = min(max(2 + 4.5 * warm, 0.0), _LEVELS - 1.001)
+            b = min(max(2 + 4.5 * leafy, 0.0), _LEVELS - 1.001)
+            at, a, b = int(a) * _LEVELS + int(b), a - int(a), b - int(b)
+            out[at] += weight * vivid * (1 - a) * (1 - b)
+            out[at + 1] += weight * vivid * (1 - a) * b
+            out[at + _LEVELS] += weight * vivid * a * (1 - b)
+            out[at + _LEVELS + 1] += weight * vivid * a * b
+            level = light / 766 * (_GREYS - 1)
+            at, level = _LEVELS**2 + int(level), level - int(level)
+            out[at] += weight * (1 - vivid) * (1 - level)
+            out[at + 1] += weight * (1 - vivid) * level
+    mass = 0.0
+    for at in range(LENGTH):
+        mass += out[at]
+    for at in range(LENGTH):
+        out[at] = np.sqrt(out[at] / mass)
+    return out
+
+
+def colour_histogram(crop: Image) -> Floats:
+    """The square root of a soft histogram, so a unit vector: 5 x 5 bins of chromaticity, and 7 of grey."""
+    return _histogram(crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR))

@@ -1,0 +1,86 @@
+"""Training a model from folders or lists of pictures."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lkcat.compute.threads import parallel_map
+from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError
+from lkcat.model.examples import BACKGROUND, Progress, View, no_progress
+from lkcat.model.model import Model
+from lkcat.pictures.files import open_picture
+from lkcat.pictures.folders import category_name, labelled_pictures, name_key, pictures_in
+from lkcat.pictures.pixels import Image, Pixels
+
+Folder = str | os.PathLike[str]
+Picture = Image | Pixels | Path
+Pictures = Folder | Mapping[str, Iterable[Picture]]
+
+_log = logging.getLogger(__name__)
+
+
+def progress_bar(items: Iterable, doing: str, count: int) -> Iterable:
+    from tqdm import tqdm
+
+    return tqdm(items, doing, count, leave=False, unit=" pictures", disable=None)
+
+
+def read_views(
+    model: Model,
+    pictures: Pictures,
+    background: Folder | Iterable[Picture] = (),
+    progress: Progress = no_progress,
+) -> tuple[tuple[str, ...], list[View]]:
+    """The categories and the cropped views. Files in one subfolder of a category show one object."""
+    listed = pictures if isinstance(pictures, Mapping) else labelled_pictures(pictures)
+    categories = tuple(category_name(name) for name in listed)
+    if len({name_key(name) for name in categories}) < len(categories):
+        raise InputError("two categories have the same name but for its spelling")
+    if isinstance(background, str | os.PathLike) and not (background := pictures_in(folder := background)):
+        raise InputError(f"{folder} has no pictures")
+    jobs = [(label, picture) for label, own in enumerate(listed.values()) for picture in own]
+    jobs += [(BACKGROUND, picture) for picture in background]
+    if len(jobs) > MAX_VIEWS or len(categories) > MAX_CATEGORIES:
+        raise InputError(f"a model has at most {MAX_CATEGORIES:,} categories and {MAX_VIEWS:,} views")
+
+    def read(job: tuple[int, Picture]) -> View | None:
+        label, picture = job
+        if not isinstance(picture, Path):
+            return View.of(model.crop(picture), label)
+        nested = label >= 0 and name_key(picture.parent.name) != name_key(categories[label])
+        try:
+            return View.of(model.crop(open_picture(picture)), label, picture.parent.name if nested else "")
+        except InputError as error:
+            _log.warning("skipped: %s", error if str(picture) in str(error) else f"{picture}: {error}")
+            return None
+
+    return categories, list(filter(None, progress(parallel_map(read, jobs), "reading", len(jobs))))
+
+
+def train(
+    pictures: Pictures,
+    preset: str = "fast",
+    settings: Mapping[str, Any] | None = None,
+    background: Folder | Iterable[Picture] | None = None,
+    progress: bool = False,
+) -> Model:
+    """Learn the categories of a folder (CATEGORY/**/picture), or of a mapping from names to BGR pictures.
+
+    `settings` changes those of the preset, and `background` gives pictures of none of the categories.
+    """
+    bar = progress_bar if progress else no_progress
+    model = Model.empty(preset, settings)
+    categories, views = read_views(model, pictures, () if background is None else background, bar)
+    if not views:
+        raise InputError("there is no picture that can be read")
+    model = replace(model, categories=categories).extended(views, bar)
+    if lost := [name for name in categories if name not in model.categories]:
+        raise InputError(
+            f"{', '.join(lost)}: no picture is readable, has features and is in this category alone"
+        )
+    return model
