@@ -45,20 +45,20 @@ def main() -> None:
 def speed(data: Path) -> None:
     """Extraction and kernel against the same work in OpenCV."""
     plain = runpy.run_path(str(Path(__file__).parents[1] / "test/support/reference_features.py"))["extract"]
-    crops = [view.crop() for view in eth80_views(data)[::41]]
+    crops = [view.crop() for view in eth80_views(data)[::8]]
     features = FeatureSettings()
     sets = [extract(crop, features) for crop in crops]
     bank, matcher = pack(sets, KernelSettings()), cv2.BFMatcher(cv2.NORM_L2, crossCheck=True)
     results = {
         "extraction, against full-size OpenCV filters": side_by_side(
-            lambda: [extract(crop, features) for crop in crops],
-            lambda: [plain(crop) for crop in crops],
-            len(crops),
+            lambda: [extract(crop, features) for crop in crops[::4]],
+            lambda: [plain(crop) for crop in crops[::4]],
+            len(crops[::4]),
         ),
         "kernel value, against cv2.BFMatcher with cross-check": side_by_side(
-            lambda: [kernel_row(a, bank) for a in sets[::4]],
-            lambda: [len(matcher.match(a.descriptors, b.descriptors)) for a in sets[::4] for b in sets],
-            len(sets[::4]) * len(sets),
+            lambda: [kernel_row(a, bank) for a in sets[::80]],
+            lambda: [len(matcher.match(a.descriptors, b.descriptors)) for a in sets[::80] for b in sets],
+            len(sets[::80]) * len(sets),
         ),
     }
     for name, (ours, theirs) in results.items():

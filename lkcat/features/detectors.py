@@ -10,26 +10,40 @@ import numpy as np
 
 from lkcat.features.feature_set import Floats
 from lkcat.features.filters import decimate, gaussian_blur, laplacian_response
-from lkcat.features.harris import harris_response, strongest_maxima
+from lkcat.features.harris import halved_harris_response, harris_response, strongest_maxima
 from lkcat.features.jets import jets
 
 SCALES = tuple(2 ** (step / 2) for step in range(7))
 
-Measure = Callable[[Floats, float], Floats]
+Measure = Callable[[Floats, float, int], Floats]
+"""Gives up to so many of the strongest points of a level with that sigma, in the level's pixels."""
 
 _SHARES = (25, 18, 11, 9, 6, 5, 4)
-_FLOOR = 1e-14  # Far under the corner that one grey level makes, and over the noise of rounding.
+_ALPHA = 0.04
+_HARRIS_FLOOR = 1e-14  # Under the corner that one grey level makes, and over the noise of rounding.
 _LAPLACE_FLOOR = 1e-4
 _SMALLEST_LEVEL = 24
 _SELECTION_SCALES = tuple(2 ** (step / 4) for step in range(-2, 15))
 
 
-def harris(level: Floats, sigma: float) -> Floats:
-    return harris_response(level, sigma, 0.04)
+def _can_halve(level: Floats, sigma: float) -> bool:
+    return sigma >= 2 and min(level.shape) >= 2 * _SMALLEST_LEVEL
 
 
-def laplace(level: Floats, sigma: float) -> Floats:
-    return laplacian_response(level, sigma) - np.float32(_LAPLACE_FLOOR)
+def _points(response: Floats, sigma: float, count: int, floor: float) -> Floats:
+    points = strongest_maxima(response, count, floor)
+    points[:, 2] = sigma
+    return points
+
+
+def harris(level: Floats, sigma: float, count: int) -> Floats:
+    if _can_halve(level, sigma):
+        return 2 * _points(halved_harris_response(level, sigma, _ALPHA), sigma / 2, count, _HARRIS_FLOOR)
+    return _points(harris_response(level, sigma, _ALPHA), sigma, count, _HARRIS_FLOOR)
+
+
+def laplace(level: Floats, sigma: float, count: int) -> Floats:
+    return _points(laplacian_response(level, sigma), sigma, count, _LAPLACE_FLOOR)
 
 
 @cache
@@ -45,7 +59,7 @@ def scale_space(image: Floats, scales: Sequence[float]) -> Iterator[tuple[Floats
     """
     level, reached, step = image, 0.0, 1
     for scale in scales:
-        if reached >= 2 * step and min(level.shape) >= 2 * _SMALLEST_LEVEL:
+        if _can_halve(level, reached / step):
             level, step = decimate(level), 2 * step
         level, reached = gaussian_blur(level, math.sqrt(scale**2 - reached**2) / step), scale
         yield level, scale / step, step
@@ -55,12 +69,8 @@ def multiscale_points(
     image: Floats, measure: Measure, scales: Sequence[float], counts: Sequence[int]
 ) -> Floats:
     """The strongest maxima of a measure at each scale."""
-    found = []
-    for (level, sigma, step), count in zip(scale_space(image, scales), counts, strict=True):
-        points = strongest_maxima(measure(level, sigma), count, _FLOOR)
-        points[:, 2] = sigma
-        found.append(points * np.float32(step))
-    return np.concatenate(found)
+    levels = zip(scale_space(image, scales), counts, strict=True)
+    return np.concatenate([step * measure(level, sigma, count) for (level, sigma, step), count in levels])
 
 
 def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
@@ -73,11 +83,10 @@ def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
     levels, starts = [], []
     quota = dict(zip(SCALES, counts, strict=True))
     for level, sigma, step in scale_space(image, _SELECTION_SCALES):
-        points = strongest_maxima(harris(level, sigma), level.size // 16, _FLOOR)
-        points[:, 2] = sigma
+        points = harris(level, sigma, level.size // 16)
         first = sum(map(len, levels))
         starts += range(first, first + min(quota.get(sigma * step, 0), len(points)))
-        levels.append(points * np.float32(step))
+        levels.append(step * points)
     points = np.concatenate(levels)
     jet = jets(image, points)
     strength = np.abs(jet[:, 2] + jet[:, 4])

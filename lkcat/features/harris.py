@@ -7,16 +7,11 @@ import numpy as np
 from lkcat.compute.jit import inline, jit
 from lkcat.compute.simd import LANES, largest, load, maximum, splat, store, where_greater
 from lkcat.features.feature_set import Floats
-from lkcat.features.filters import gaussian_blur, mirrored
+from lkcat.features.filters import decimate, gaussian_blur, mirrored
 
 
 @jit
-def harris_response(level: Floats, sigma: float, alpha: float) -> Floats:
-    """Corner strength det(M) - alpha * trace(M)^2 at each pixel (Fritz 2004, eq. 3.17).
-
-    `level` is the picture at scale `sigma`. M is the second-moment matrix of its scale-normalised
-    gradient, smoothed at twice that scale.
-    """
+def _gradient_products(level: Floats, sigma: float) -> tuple[Floats, Floats, Floats]:
     height, width = level.shape
     if height < LANES + 2 or width < LANES + 2:
         raise ValueError("the Harris measure needs at least 18 x 18 pixels")
@@ -35,13 +30,36 @@ def harris_response(level: Floats, sigma: float, alpha: float) -> Floats:
         for x in (0, width - 1):  # The mirror leaves no gradient across the border.
             xx[y, x] = xy[y, x] = 0.0
             yy[y, x] = ((level[below, x] - level[above, x]) * sigma / 2) ** 2
-    xx, xy, yy = gaussian_blur(xx, 2 * sigma), gaussian_blur(xy, 2 * sigma), gaussian_blur(yy, 2 * sigma)
-    out = np.empty_like(level)
+    return xx, xy, yy
+
+
+@jit
+def _corner_strength(xx: Floats, xy: Floats, yy: Floats, window: float, alpha: float) -> Floats:
+    xx, xy, yy = gaussian_blur(xx, window), gaussian_blur(xy, window), gaussian_blur(yy, window)
+    out = np.empty_like(xx)
     for start in range(0, out.size, LANES):
         at = min(start, out.size - LANES)
         a, b, c = load(xx, at), load(xy, at), load(yy, at)
         store(out, at, a * c - b * b - splat(alpha) * (a + c) * (a + c))
     return out
+
+
+@jit
+def harris_response(level: Floats, sigma: float, alpha: float) -> Floats:
+    """Corner strength det(M) - alpha * trace(M)^2 at each pixel (Fritz 2004, eq. 3.17).
+
+    `level` is the picture at scale `sigma`. M is the second-moment matrix of its scale-normalised
+    gradient, smoothed at twice that scale.
+    """
+    xx, xy, yy = _gradient_products(level, sigma)
+    return _corner_strength(xx, xy, yy, 2 * sigma, alpha)
+
+
+@jit
+def halved_harris_response(level: Floats, sigma: float, alpha: float) -> Floats:
+    """The same at the even pixels of the even rows, for an eighth of the work. `sigma` is 2 or more."""
+    xx, xy, yy = _gradient_products(level, sigma)
+    return _corner_strength(decimate(xx), decimate(xy), decimate(yy), sigma, alpha)
 
 
 @inline

@@ -42,7 +42,7 @@ def test_decimated_scales_find_the_points_of_full_size_filters():
             # A halved level ends short of the right and lower edge, so its mirror image differs there.
             errors[sigma] += list(nearest(points[points.max(axis=1) < 127 - 4 * sigma], found))
     for sigma, distances in errors.items():
-        assert np.mean(np.array(distances) <= max(1, sigma / 2)) >= (0.99 if sigma <= 2 else 0.75), sigma
+        assert np.mean(np.array(distances) <= max(1, sigma / 2)) >= (0.99 if sigma < 2 else 0.75), sigma
 
 
 @given(st.integers(0, 999))
