@@ -11,13 +11,13 @@ from lkcat.errors import InputError
 
 def decode_rvl(stream: bytes, width: int, height: int) -> NDArray[np.uint16]:
     pixels = np.zeros(width * height, np.uint16)
-    if not _unpack(np.frombuffer(stream, "<u4", len(stream) // 4), pixels):
+    if not unpack(np.frombuffer(stream, "<u4", len(stream) // 4), pixels):
         raise InputError(f"the RVL stream is cut off or does not describe {width}x{height} pixels")
     return pixels.reshape(height, width)
 
 
 @jit
-def _unpack(words: NDArray[np.uint32], pixels: NDArray[np.uint16]) -> bool:
+def unpack(words: NDArray[np.uint32], pixels: NDArray[np.uint16]) -> bool:
     """Fill zeroed `pixels`; false unless the stream covers exactly all of them.
 
     Nibbles, top one first, carry three bits of a number each and a bit for "more". The numbers are a count

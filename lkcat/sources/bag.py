@@ -31,7 +31,8 @@ _FORMATS: dict[bytes, type[Part]] = {
     sqlite.MAGIC: sqlite.SqlitePart,
     ros1.MAGIC: ros1.Ros1Part,
 }
-_PART_NAME = re.compile(r"[^.].*\.(mcap|db3|sqlite3?|bag)(\.active|\.zstd?)?", re.IGNORECASE)
+_ENDING = r"\.(mcap|db3|sqlite3?|bag)(\.active|\.zstd?)?"
+_PART_NAME = re.compile(r"[^.].*" + _ENDING, re.IGNORECASE)
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
@@ -177,3 +178,14 @@ def _types(topic: Topic) -> Typestore:
     types = get_typestore(Stores.EMPTY)
     types.register(get_types_from_msg(topic.definition, topic.type))
     return types
+
+
+def bag_name(path: Path) -> str:
+    """Its folder's name, or its file's without the ending."""
+    whole = path.resolve()
+    name = whole.parent.name if whole.name == "metadata.yaml" else whole.name
+    return re.sub(_ENDING + "$", "", name, flags=re.IGNORECASE)
+
+
+def looks_like_bag(path: Path) -> bool:
+    return path.is_dir() or path.name == "metadata.yaml" or bool(_PART_NAME.fullmatch(path.name))

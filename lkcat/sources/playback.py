@@ -55,7 +55,7 @@ class Playback:
                 f"{bag.path} has nothing from {start:g} s to {end:g} s; it is {length:.2f} s long"
             )
         self.bag, self.topics, self.start, self.end = bag, topics, start, end
-        self._settings = settings or PipelineSettings()
+        self.settings = settings or PipelineSettings()
         self.dropped: Counter[str] = Counter()
         self.reasons: dict[str, str] = {}
         """Why the first message of each topic in `dropped` was dropped."""
@@ -63,7 +63,7 @@ class Playback:
     def __iter__(self) -> Iterator[Event]:
         topics = self.topics
         names = [topics.image, topics.depth, topics.camera_info, topics.boxes, *topics.transforms]
-        wait = self._settings.transform_wait if any(names[1:]) else 0.0
+        wait = self.settings.transform_wait if any(names[1:]) else 0.0
         waiting: deque[Played] = deque()
         stamps: dict[str, int] = {}
         for record in self.bag.records([name for name in names if name]):
@@ -122,7 +122,7 @@ class Playback:
             if seconds < self.start - LEAD_IN and not static:
                 return []
             if name == topics.depth:
-                return [decode.decode_depth(deserialize(record), self._settings.depth_unit)]
+                return [decode.decode_depth(deserialize(record), self.settings.depth_unit)]
             if name == topics.boxes:
                 return [decode.decode_boxes(deserialize(record))]
             return list(decode.decode_transforms(deserialize(record), static))

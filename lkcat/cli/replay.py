@@ -1,0 +1,187 @@
+"""lkcat replay"""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lkcat.cli.bag_options import Seconds, fetch_options, span_options, topic_options
+from lkcat.cli.options import json_option, model_argument, print_json, set_option, threads_option
+from lkcat.errors import InputError, LkcatError, SettingError
+
+if TYPE_CHECKING:
+    from lkcat.model.model import Model
+    from lkcat.workflows.replay import Job, Summary
+
+_PATH = click.Path(path_type=Path)
+_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command("replay")
+@model_argument
+@click.argument("bags", metavar="BAG...", nargs=-1, required=True, type=_PATH)
+@topic_options
+@span_options
+@fetch_options
+@click.option("--objects", is_flag=True, help="Find every object in view, beside the centre crop.")
+@click.option("--expect", type=_PATH, help="An expectations file, or a folder with BAG.yaml for each bag.")
+@click.option("--junit", type=_FILE, help="Write JUnit XML.")
+@click.option("--report", type=_FILE, help="Write an HTML report.")
+@click.option(
+    "-o", "--output", type=_PATH, help="Write the results as a new bag (a folder of them for many)."
+)
+@click.option("--frame-time", type=Seconds(0, 3600), default=0.0, help="Imitate a robot this slow per frame.")
+@click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
+@set_option
+@json_option
+@threads_option
+def command(
+    model_name: str,
+    bags: tuple[Path, ...],
+    start: float,
+    end: float,
+    queries: tuple[str, ...],
+    timeout: float,
+    objects: bool,
+    expect: Path | None,
+    junit: Path | None,
+    report: Path | None,
+    output: Path | None,
+    frame_time: float,
+    cluster: str | None,
+    changes: dict[str, str],
+    as_json: bool,
+    **topics: Any,
+) -> None:
+    """Run bags through a model without ROS, and check what they should show."""
+    import lkcat
+    from lkcat.sources.topics import Topics
+    from lkcat.views.overlay import draw_result
+    from lkcat.workflows.checks import understand
+    from lkcat.workflows.expectations import Fetch
+    from lkcat.workflows.replay import Job
+    from lkcat.workflows.store import current_path
+
+    model = lkcat.load(model_path := current_path(model_name))
+    for query in queries:
+        understand(query, model)
+    goals = tuple(Fetch(query, start, timeout) for query in queries)
+    common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
+    common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
+    jobs = list(_jobs(common, bags, expect, output, changes))
+    for file in filter(None, (junit, report)):
+        file.parent.mkdir(parents=True, exist_ok=True)
+
+    if len(jobs) > 1 or cluster:
+        summaries = list(_replay_many(model_path, jobs, cluster, as_json))
+    else:
+        summaries = [_replay_one(model, jobs[0], as_json)]
+
+    if junit:
+        from lkcat.views.junit import junit_xml
+
+        junit.write_bytes(junit_xml(summaries))
+    if report:
+        from lkcat.views.replay_report import replay_report
+
+        report.write_text(replay_report(model_name, summaries), "utf-8", "replace")
+    _conclude(summaries)
+
+
+def _jobs(
+    common: Job, bags: Sequence[Path], expect: Path | None, output: Path | None, changes: dict[str, str]
+) -> Iterator[Job]:
+    """One job for each bag. The command line wins over the expectations file."""
+    from lkcat.sources.bag import bag_name
+    from lkcat.sources.topics import Topics
+    from lkcat.workflows.expectations import Expectations, read_expectations
+
+    names = [bag_name(bag) for bag in bags]
+    ((usual, count),) = Counter(names).most_common(1)
+    if count > 1 and (output or (expect and expect.is_dir())):
+        raise InputError(f"{count} bags are called {usual!r}, and would share a file; rename them")
+    for bag, name in zip(bags, names, strict=True):
+        expected = Expectations()
+        if expect and expect.is_dir():
+            files = [expect / f"{name}{ending}" for ending in (".yaml", ".yml")]
+            expected = read_expectations(next(filter(Path.exists, files), files[0]))
+        elif expect:
+            expected = read_expectations(expect)
+        try:
+            settings = common.settings.override(expected.settings)
+        except SettingError as error:
+            raise SettingError(f"{expected.source}: {error}") from None
+        typed = {key: value or vars(expected.topics)[key] for key, value in vars(common.topics).items()}
+        own = {"topics": Topics(**typed), "settings": settings.override(changes), "expect": expected}
+        yield replace(common, bag=bag, output=output / name if output and len(bags) > 1 else output, **own)
+
+
+def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:
+    from tqdm import tqdm
+
+    from lkcat.sources.bag import Bag
+    from lkcat.workflows.replay import Replay, Summary, frame_json
+
+    try:
+        with Bag(job.bag) as bag:
+            run = Replay(model, job, bag)
+            hidden = True if as_json and sys.stdout.isatty() else None
+            total = bag.counts[run.topics.image]
+            for seconds, result in tqdm(
+                run.results(), total=total, unit="frame", leave=False, disable=hidden
+            ):
+                if as_json:
+                    print_json(frame_json(seconds, result))
+            summary = run.summary()
+    except InputError as error:  # The reports must show it too.
+        return Summary(job.bag, str(error))
+    _show(summary, as_json, {})
+    return summary
+
+
+def _replay_many(model: Path, jobs: Sequence[Job], cluster: str | None, as_json: bool) -> Iterator[Summary]:
+    from tqdm import tqdm
+
+    from lkcat.workflows.fleet import replay_many
+
+    done = replay_many(model, jobs, cluster, frames=as_json)
+    for summary, frames in tqdm(done, total=len(jobs), unit="bag", leave=False, disable=None):
+        label = {"bag": str(summary.bag)} if len(jobs) > 1 else {}
+        with tqdm.external_write_mode():
+            for frame in frames:
+                print_json(label | frame)
+            if not summary.error:
+                _show(summary, as_json, label)
+            elif label:
+                click.echo(f"lkcat: {summary.error}", err=True)
+        yield summary
+
+
+def _show(summary: Summary, as_json: bool, label: dict[str, str]) -> None:
+    from lkcat.views.replay_text import replay_text
+
+    if as_json:
+        for answer in summary.answers:
+            print_json(
+                label | {"fetch": {"query": answer.fetch.query, "time": answer.seconds} | answer.outcome}
+            )
+    if summary.verdicts or not as_json:
+        click.echo(replay_text(summary), err=as_json)
+
+
+def _conclude(summaries: Sequence[Summary]) -> None:
+    errors = [summary.error for summary in summaries if summary.error]
+    verdicts = [verdict for summary in summaries for verdict in summary.verdicts]
+    failed = sum(not verdict.passed for verdict in verdicts)
+    if errors and len(summaries) == 1:
+        raise InputError(errors[0])
+    problems = [f"{len(errors)} of {len(summaries)} bags could not be replayed"] * bool(errors)
+    problems += [f"{failed} of {len(verdicts)} expectations failed"] * bool(failed)
+    if problems:
+        raise LkcatError(", and ".join(problems))

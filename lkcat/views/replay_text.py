@@ -1,0 +1,26 @@
+"""A replay for the terminal."""
+
+from __future__ import annotations
+
+from lkcat.workflows.replay import Summary
+
+SHOWN_STRETCHES = 8
+
+
+def replay_text(summary: Summary) -> str:
+    lines = [f"{summary.bag}: {summary.counts}"]
+    for category, stretches in summary.timeline.stretches.items():
+        times = ", ".join(f"{s.start:.2f}-{s.end:.2f} s" for s in stretches[:SHOWN_STRETCHES])
+        more = f" and {len(stretches) - SHOWN_STRETCHES} more times" * (len(stretches) > SHOWN_STRETCHES)
+        lines.append(f"  {category} in {sum(s.seen for s in stretches)} frames: {times}{more}")
+    if not summary.timeline.stretches:
+        lines.append("  nothing recognised")
+    for answer in summary.answers:
+        outcome = answer.outcome
+        line = f"  fetch {answer.fetch.query!r} ended at {answer.seconds:.2f} s: {outcome['message']}"
+        if outcome["has_pose"]:
+            centre = ", ".join(f"{value:.3f}" for value in outcome["pose"]["position"])
+            line += f"; its centre is [{centre}] in {outcome['pose_frame']!r}"
+        lines.append(line)
+    lines += [f"  {'pass' if v.passed else 'FAIL'}  {v.name}: {v.detail}" for v in summary.verdicts]
+    return "\n".join(lines)

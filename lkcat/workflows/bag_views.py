@@ -1,0 +1,91 @@
+"""Training views from a span of a bag, spread evenly over it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lkcat.errors import InputError
+from lkcat.pictures.box import Box
+from lkcat.pictures.crop import CropRule
+from lkcat.pictures.files import write_picture
+from lkcat.pictures.pixels import Image
+from lkcat.scene.frame import SECOND
+from lkcat.scene.pipeline import Pipeline
+from lkcat.sources.bag import bag_name
+from lkcat.sources.playback import Playback, Played
+from lkcat.workflows.gather import MIN_CONTRAST, Gatherer, Refusal, View, edge_quality
+
+if TYPE_CHECKING:
+    from lkcat.model.model import Model
+
+
+def _slot(playback: Playback, seconds: float, views: int) -> int:
+    """Which of `views` equal parts of the span a time lies in."""
+    end = min(playback.end, (playback.bag.end - playback.bag.start) / SECOND)
+    return min(int((seconds - playback.start) / max(end - playback.start, 1e-9) * views), views - 1)
+
+
+def export_views(playback: Playback, folder: Path, views: int, box: Box | None = None) -> list[Path]:
+    """Save the sharpest frame of each part of the span, or its `box`, under its bag's name and its stamp."""
+    frames = 0
+
+    def rated(part: Iterator[Played]) -> Iterator[tuple[float, Played, Image]]:
+        nonlocal frames
+        for played in part:
+            pixels, rule = played.frame.pixels, CropRule()
+            whole = Box(0, 0, pixels.width, pixels.height)
+            if box and box.intersection(whole) != box:
+                raise InputError(f"the box {list(box)} is not inside the {whole.width}x{whole.height} image")
+            try:
+                contrast, sharpness = edge_quality(rule.cut(pixels, rule.box(whole.width, whole.height, box)))
+                frames += 1
+                if contrast >= MIN_CONTRAST:
+                    yield sharpness, played, pixels.image()[(box or whole).slices]
+            except InputError as error:
+                playback.drop(playback.topics.image, played.seconds, error)
+
+    written = []
+    for _, part in itertools.groupby(
+        playback.frames(), lambda played: _slot(playback, played.seconds, views)
+    ):
+        if best := max(rated(part), key=lambda entry: entry[0], default=None):
+            _, played, image = best
+            folder.mkdir(parents=True, exist_ok=True)
+            bag = bag_name(playback.bag.path).lstrip(".")[:100]
+            written.append(folder / f"{bag}-{playback.bag.start + round(played.seconds * SECOND)}.png")
+            write_picture(written[-1], image)
+    playback.finish(frames)
+    if not written:
+        raise InputError(f"all {frames} frames of the span are blank; choose another with --from and --to")
+    return written
+
+
+def gather_views(playback: Playback, model: Model, views: int, track: int | None = None) -> list[View]:
+    """The views that the node's teach action would keep, at most one from each part of the span."""
+    pipeline, gatherer = Pipeline(model, playback.settings), Gatherer(model, track)
+    frames, filled = 0, -1
+    for event in playback:
+        if not isinstance(event, Played):
+            pipeline.add(event)
+            continue
+        slot = _slot(playback, event.seconds, views)
+        try:
+            if track or slot > filled:
+                result = pipeline.process(event.frame, objects=True)
+                frames += 1
+                if slot > filled and not gatherer.offer(result, event.seconds):
+                    filled = slot
+        except InputError as error:
+            playback.drop(playback.topics.image, event.seconds, error)
+    playback.finish(frames)
+    if not len(gatherer):
+        ((usual, _),) = gatherer.refused.most_common(1)
+        if usual is Refusal.HIDDEN:
+            raise InputError(f"track {track} is not in the span; `lkcat replay --objects` shows the tracks")
+        raise InputError(
+            f"no frame of the span can be learned: most are {usual.name.lower()}; choose another"
+        )
+    return gatherer.views()
