@@ -1,0 +1,71 @@
+"""What fetching and teaching share: a deadline on a clock that is passed in, and exactly one outcome."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from typing import Generic, TypeVar
+
+from lkcat.errors import InputError
+
+Clock = Callable[[], float]
+"""Seconds that never go back: the steady clock on a robot, the bag's time in a replay."""
+
+MAX_TIMEOUT = 3600.0
+SILENCE = 2.0
+"""Seconds without a frame after which the camera counts as stopped."""
+
+Outcome = TypeVar("Outcome")
+
+
+class Goal(Generic[Outcome]):
+    """One thread feeds a goal its frames, and any thread may end it. The first ending stands."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.outcome: Future[Outcome] = Future()
+        self.outcome.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
+        self.frames = 0
+        self._clock = clock
+        self._started = self._last_frame = clock()
+        self._timeout = math.inf
+
+    @property
+    def elapsed(self) -> float:
+        return self._clock() - self._started
+
+    def tick(self) -> None:
+        """End the goal if its time is up. Call this also while no frames come."""
+        if self.elapsed >= self._timeout and not self.outcome.done():
+            self.expire()
+
+    def expire(self) -> None:
+        """End the goal with what it has, as at its deadline."""
+        raise NotImplementedError
+
+    def _limit(self, timeout: float, default: float) -> None:
+        if not 0 <= timeout <= MAX_TIMEOUT:
+            raise InputError(f"timeout must be from 0 (the default) to {MAX_TIMEOUT:g} seconds, not {timeout}")
+        self._timeout = timeout or default
+
+    def _admit(self, arrived: float | None) -> bool:
+        """Count a frame, unless the goal is over or the frame was already waiting when it began."""
+        if self.outcome.done() or (arrived is not None and arrived < self._started):
+            return False
+        self.frames += 1
+        self._last_frame = self._clock()
+        return True
+
+    def _camera_trouble(self) -> str:
+        """Why the camera is to blame for a timeout, if it is."""
+        silence = self._clock() - self._last_frame
+        if not self.frames:
+            return f"no images came in {self.elapsed:.1f} s; check the camera and the image topic"
+        if silence > min(SILENCE, 0.75 * self._timeout):
+            return f"no images came in the last {silence:.1f} s; the camera stopped after {self.frames} frames"
+        return ""
+
+    def _finish(self, outcome: Outcome) -> None:
+        with contextlib.suppress(InvalidStateError):
+            self.outcome.set_result(outcome)

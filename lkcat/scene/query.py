@@ -1,0 +1,248 @@
+"""What a fetch request means: "Bring me the nearest red mug, please" as categories, colours and an order.
+
+Every word is either understood or refused by name, since a dropped "not" or "behind" would send
+the robot to the wrong object. A category's name wins over the grammar.
+"""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from lkcat.errors import MAX_QUERY_LENGTH, InputError
+
+Words = tuple[str, ...]
+
+
+class NotUnderstoodError(InputError):
+    """A request with a word that the grammar cannot honour."""
+
+
+class UnknownCategoryError(InputError):
+    """A request for something that the model was never taught."""
+
+
+class Order(Enum):
+    """Which of several matches comes first."""
+
+    BEST = "best"
+    NEAREST = "nearest"
+    FARTHEST = "farthest"
+    LEFTMOST = "leftmost"
+    RIGHTMOST = "rightmost"
+
+
+class Wanted(NamedTuple):
+    """One alternative of a request: any of `categories`, in `colour` unless that is empty."""
+
+    name: str
+    categories: frozenset[str]
+    colour: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.colour} {self.name}".strip()
+
+
+@dataclass(frozen=True)
+class Query:
+    alternatives: tuple[Wanted, ...]
+    order: Order = Order.BEST
+
+    @property
+    def categories(self) -> frozenset[str]:
+        return frozenset().union(*(wanted.categories for wanted in self.alternatives))
+
+    def satisfied_by(self, category: str | None, colours: tuple[str, ...]) -> Wanted | None:
+        fitting = (w for w in self.alternatives if category in w.categories and w.colour in ("", *colours))
+        return next(fitting, None)
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.alternatives))
+
+
+class _Role(Enum):
+    FILLER, ARTICLE, COLOUR, ORDER, OR, COMMA, REFUSED = range(7)
+
+
+class _Token(NamedTuple):
+    text: str
+    role: _Role | None = None
+    value: str = ""
+    name: str | None = None
+
+
+def _words(text: str) -> Words:
+    """Words and symbols, without letter case, sentence marks or the separators of `coffee_cup`."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*|[^\s_.!?;:\"'()\u201c\u201d\u2018\ufeff-]", plain))
+
+
+def _phrases(role: _Role, listed: str, value: str = "") -> dict[Words, tuple[_Role, str]]:
+    return {_words(phrase): (role, value or phrase.strip()) for phrase in listed.split("|")}
+
+
+_GRAMMAR = {
+    **_phrases(
+        _Role.FILLER,
+        "fetch|bring|get|find|grab|give|hand|pass|take|show|locate|pick up|pick|look for|search for|go|go and|"
+        "where is|where's|where are|is there|do you see|me|us|for me|for us|to me|to us|please|kindly|now|"
+        "thanks|thank you|can you|could you|would you|will you|can i have|could i have|may i have|can i get|"
+        "i want|i need|i would like|i'd like|i want you to|i need you to|hey|hi|hello|ok|okay|robot|um|uh|"
+        "just|either",
+    ),
+    **_phrases(_Role.ARTICLE, "a|an|the|some|any|one|1|one of the|a pair of|the pair of"),
+    **_phrases(_Role.COLOUR, "red|orange|yellow|green|blue|purple|pink|brown|black|white|grey"),
+    **_phrases(_Role.COLOUR, "gray", "grey"),
+    **_phrases(_Role.COLOUR, "violet", "purple"),
+    **_phrases(_Role.ORDER, "nearest|closest|nearest to you|closest to you", "nearest"),
+    **_phrases(_Role.ORDER, "farthest|furthest", "farthest"),
+    **_phrases(_Role.ORDER, "leftmost|left most|left|on the left", "leftmost"),
+    **_phrases(_Role.ORDER, "rightmost|right most|on the right", "rightmost"),
+    **_phrases(_Role.OR, "or"),
+    **_phrases(_Role.COMMA, ","),
+    **_phrases(
+        _Role.REFUSED,
+        "not|no|don't|never|except|but|without|my|your|his|her|our|their|this|that|other|another|and|all|"
+        "behind|beside|next to|near|under|above|on|in|from|with|of",
+    ),
+}
+
+# Everyday words for one thing. Each stands for the first of its row that the model knows.
+_SAME_THING = (
+    ("cup", "mug", "coffee cup", "coffee mug", "tea cup", "teacup"),
+    ("phone", "telephone"),
+    ("mobile phone", "cell phone", "cellphone", "smartphone"),
+    ("laptop", "laptop computer"),
+    ("mouse", "computer mouse"),
+    ("keyboard", "computer keyboard"),
+    ("monitor", "screen", "computer monitor"),
+    ("backpack", "back pack", "rucksack"),
+    ("trash can", "bin", "wastebasket"),
+)
+_IRREGULAR = {"mouse": "mice", "knife": "knives", "shelf": "shelves", "person": "people"}
+
+
+def _inflections(words: Words) -> Iterator[Words]:
+    """The plural of a name, and its singular in case the folder was called `cups`."""
+    *head, last = words
+    forms = [_IRREGULAR.get(last, last + "s"), last + "es", re.sub("y$", "ies", last)]
+    forms += [re.sub("ies$", "y", last), re.sub("(?<=[^s])s$", "", last), re.sub("(?<=[sxho])es$", "", last)]
+    return ((*head, form) for form in forms if (form,) not in _GRAMMAR)
+
+
+def _lexicon(names: list[str], synonyms: Mapping[str, str]) -> dict[Words, str]:
+    """Every way to say each name. An earlier way wins: the name, the model's synonyms, everyday words."""
+    lexicon: dict[Words, str] = {}
+
+    def add(pairs: Iterable[tuple[str, str]]) -> None:
+        spelled = [(words, name) for text, name in pairs if (words := _words(text))]
+        inflected = [(form, name) for words, name in spelled for form in _inflections(words)]
+        for words, name in spelled + inflected:
+            lexicon.setdefault(words, name)
+
+    add((name, name) for name in names)
+    add((word, name) for word, name in synonyms.items() if name in names)
+    for row in _SAME_THING:
+        known = [lexicon[words] for words in map(_words, row) if words in lexicon]
+        add((word, name) for name in known[:1] for word in row)
+    return lexicon
+
+
+def _tokens(words: Words, lexicon: Mapping[Words, str]) -> Iterator[_Token]:
+    """The longest name or phrase at each place. A word such as "orange" can be both."""
+    longest = max(map(len, [*lexicon, *_GRAMMAR]))
+    start = 0
+    while start < len(words):
+        spans = (words[start : start + length] for length in range(longest, 0, -1))
+        span = next((s for s in spans if s in lexicon or s in _GRAMMAR), words[start : start + 1])
+        role, value = _GRAMMAR.get(span, (None, ""))
+        yield _Token(" ".join(span), role, value, lexicon.get(span))
+        start += len(span)
+
+
+def _clauses(tokens: list[_Token]) -> list[list[_Token]]:
+    """The alternatives. A comma separates only a list that has an "or", or it would mean "and"."""
+    separators = (_Role.OR, _Role.COMMA) if any(t.role is _Role.OR for t in tokens) else ()
+    clauses: list[list[_Token]] = [[]]
+    for token in tokens:
+        if token.role in separators:
+            clauses.append([])
+        else:
+            clauses[-1].append(token)
+    return clauses
+
+
+def _noun(clause: list[_Token], names: list[str], lexicon: Mapping[Words, str]) -> _Token | None:
+    """The token that names the object, once every other word of the clause is accounted for."""
+    named = [token for token in clause if token.name is not None]
+    noun = max(reversed(named), key=lambda token: token.role is None, default=None)
+    stray = [t for t in clause if t is not noun and t.role in (None, _Role.REFUSED)]
+    if not stray:
+        return noun
+    text = " ".join(token.text for token in stray)
+    if noun is None and all(token.role is None for token in stray):
+        raise UnknownCategoryError(f"unknown category {text!r}{_advice(text, names, lexicon)}")
+    raise NotUnderstoodError(
+        f"cannot honour {text!r}: ask for a category, with a colour or nearest, farthest, leftmost or "
+        "rightmost if you like, or teach the object under a name of its own"
+    )
+
+
+def _advice(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
+    if not names:
+        return "; the model knows nothing yet, so teach it first"
+    spellings = {" ".join(words): name for words, name in lexicon.items()}
+    close = [spellings[s] for s in difflib.get_close_matches(text, spellings, n=6, cutoff=0.65)]
+    close += [name for name in names if set(_words(name)) & set(text.split())]
+    hint = f"; did you mean {' or '.join(list(dict.fromkeys(close))[:3])}? Known" if close else "; known"
+    return f"{hint}: {', '.join(names)}"
+
+
+def _only(role: _Role, tokens: Iterable[_Token]) -> str:
+    values = list(dict.fromkeys(token.value for token in tokens if token.role is role))
+    if len(values) > 1:
+        raise NotUnderstoodError(f"cannot honour both {values[0]!r} and {values[1]!r}: ask for one of them")
+    return values[0] if values else ""
+
+
+def parse_query(
+    text: str,
+    categories: Iterable[str],
+    synonyms: Mapping[str, str] | None = None,
+    kinds: Mapping[str, str] | None = None,
+) -> Query:
+    """Read a request against a model's `categories`, `synonyms` and the `kinds` of its particular objects."""
+    if len(text) > MAX_QUERY_LENGTH:
+        raise NotUnderstoodError(f"the request is over the limit of {MAX_QUERY_LENGTH} characters")
+    kinds = kinds or {}
+    names = list(dict.fromkeys([*categories, *filter(None, kinds.values())]))
+
+    def wanted(name: str, colour: str = "") -> Wanted:
+        return Wanted(name, frozenset([name, *(own for own, kind in kinds.items() if kind == name)]), colour)
+
+    if text.strip() in names:
+        return Query((wanted(text.strip()),))
+    lexicon = _lexicon(names, synonyms or {})
+    alternatives: list[Wanted] = []
+    modifiers: list[_Token] = []
+    waiting: list[str] = []  # the "red" of "a red or blue cup"
+    carried: list[str] = []  # the "red" of "a red cup or bottle"
+    for clause in _clauses(list(_tokens(_words(text), lexicon))):
+        noun = _noun(clause, names, lexicon)
+        rest = [token for token in clause if token is not noun]
+        modifiers += rest
+        if colour := _only(_Role.COLOUR, rest):
+            waiting.append(colour)
+        if noun is not None and noun.name is not None:
+            fresh_start = any(token.role is _Role.ARTICLE for token in rest)
+            carried, waiting = waiting or ([] if fresh_start else carried), []
+            alternatives += [wanted(noun.name, colour) for colour in carried or [""]]
+    if not alternatives:
+        raise NotUnderstoodError(f"the request {text!r} names no object; try 'fetch a cup'")
+    alternatives += [wanted(alternatives[-1].name, colour) for colour in waiting]  # "a red cup or a blue one"
+    return Query(tuple(dict.fromkeys(alternatives)), Order(_only(_Role.ORDER, modifiers) or "best"))
