@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from lkcat.cli.bag_options import bag_argument, fetch_options, topic_options
-from lkcat.cli.options import model_argument, set_option, threads_option
+from lkcat.cli.options import model_argument, open_model, set_option, threads_option
 from lkcat.errors import InputError
 
 
@@ -32,17 +32,15 @@ def command(
     """Draft a bag's expectations file from what a model sees in it."""
     from tqdm import tqdm
 
-    import lkcat
     from lkcat.sources.topics import Topics
     from lkcat.workflows.checks import understand
     from lkcat.workflows.draft import draft
     from lkcat.workflows.expectations import Fetch
     from lkcat.workflows.replay import Job, ReplaySettings, replay
-    from lkcat.workflows.store import current_path
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold corrections; choose a new name")
-    model = lkcat.load(current_path(model_name))
+    model = open_model(model_name)
     for query in queries:
         understand(query, model)
     goals = tuple(Fetch(query, within=timeout) for query in queries)

@@ -118,8 +118,8 @@ def _jobs(
         except SettingError as error:
             raise SettingError(f"{expected.source}: {error}") from None
         typed = {key: value or vars(expected.topics)[key] for key, value in vars(common.topics).items()}
-        own = {"topics": Topics(**typed), "settings": settings.override(changes), "expect": expected}
-        yield replace(common, bag=bag, output=output / name if output and len(bags) > 1 else output, **own)
+        job = replace(common, bag=bag, output=output / name if output and len(bags) > 1 else output)
+        yield replace(job, topics=Topics(**typed), settings=settings.override(changes), expect=expected)
 
 
 def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:

@@ -39,7 +39,7 @@ def command(
     **topics: Any,
 ) -> None:
     """Teach MODEL the object that a span of a bag shows."""
-    from lkcat.model.names import check_name
+    from lkcat.pictures.folders import category_name
     from lkcat.sources.bag import Bag
     from lkcat.sources.playback import Playback
     from lkcat.sources.topics import Topics, choose_topics
@@ -48,7 +48,7 @@ def command(
     from lkcat.workflows.store import ModelStore
     from lkcat.workflows.teaching import TeachRequest
 
-    request = TeachRequest(check_name(category), particular=particular, kind=kind)
+    request = TeachRequest(category_name(category), particular=particular, kind=kind)
     store, settings = ModelStore(model_name), ReplaySettings().override(changes).scene
     with Bag(bag) as opened:
         playback = Playback(opened, choose_topics(opened, Topics(**topics)), settings, start, end)

@@ -161,9 +161,8 @@ def deserialize(record: Record) -> Any:
         if topic.encoding == "cdr" and data.startswith(_ZSTD):
             data = zstandard.open(io.BytesIO(data)).read(MAX_MESSAGE_BYTES)
         types = _types(topic)
-        return {"cdr": types.deserialize_cdr, "ros1": types.deserialize_ros1}[topic.encoding](
-            data, topic.type
-        )
+        read = {"cdr": types.deserialize_cdr, "ros1": types.deserialize_ros1}[topic.encoding]
+        return read(memoryview(data), topic.type)  # A view saves a copy of the pixels.
     except Exception:  # The generated deserialisers raise whatever a wrong byte leads to.
         raise InputError(
             f"the message is not a whole {topic.type} in the {topic.encoding} encoding"

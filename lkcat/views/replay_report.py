@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import math
 from collections.abc import Sequence
 
@@ -24,5 +23,4 @@ def replay_report(model: str, summaries: Sequence[Summary]) -> str:
         summaries=summaries,
         verdicts=[verdict for summary in summaries for verdict in summary.verdicts],
         ticks=_ticks,
-        jpeg_uri=lambda jpeg: f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}",
     )

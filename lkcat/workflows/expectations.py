@@ -8,6 +8,7 @@ from __future__ import annotations
 import difflib
 import math
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -87,7 +88,9 @@ def parse_expectations(data: bytes, source: str) -> Expectations:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{source} is over the limit of {MAX_FILE_BYTES >> 10} kB")
     try:
-        documents = [node for node in yaml.compose_all(data, yaml.BaseLoader) if node.value]
+        text = data.decode("utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+        text = text.replace("\t", "  ").replace("\u00a0", " ")  # YAML takes neither for a space.
+        documents = [node for node in yaml.compose_all(text, yaml.BaseLoader) if node.value]
         if len(documents) > 1:
             raise _Mistake(documents[1], "a second document begins; join the two")
         found = _fields(documents[0], _FILE) if documents else {}
@@ -95,7 +98,7 @@ def parse_expectations(data: bytes, source: str) -> Expectations:
         raise InputError(f"{source}, {mistake}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "indent with spaces, and quote a text that holds ':' or '#'"
+        advice = "check the indentation, and quote a text that holds ':' or '#'"
         raise InputError(f"{source}, line {line}: not YAML ({error.problem}); {advice}") from None
     except (yaml.YAMLError, ValueError, OverflowError):
         raise InputError(f"{source} is not text in UTF-8; save it again as that") from None
@@ -277,7 +280,7 @@ def _span(node: Node) -> Span:
 
 
 def _fetch(node: Node) -> Fetch:
-    found = {"query": _text(node)} if isinstance(node, ScalarNode) else _fields(node, _FETCH)
+    found: dict[str, Any] = {"query": _text(node)} if isinstance(node, ScalarNode) else _fields(node, _FETCH)
     if "query" not in found:
         raise _Mistake(node, "a fetch needs a `query`")
     fetch = Fetch(line=node.start_mark.line + 1, **found)

@@ -103,7 +103,8 @@ def frame_json(seconds: float, result: Result) -> dict[str, Any]:
     line = {"stamp": result.frame.stamp, "frame_id": result.frame.frame_id, "time": round(seconds, 6)}
     line |= result.prediction.as_json()
     if result.attention:
-        line |= {"pose_frame": result.pose_frame, "objects": [d.as_json() for d in result.detections]}
+        line |= {"pose_frame": result.pose_frame, "no_pose": result.no_pose and result.no_pose.message}
+        line["objects"] = [found.as_json() for found in result.detections]
     return line
 
 

@@ -20,7 +20,7 @@ from lkcat.sources.storage.part import MAX_RECORD_BYTES, Part, Record, Topic, ch
 
 MAGIC = b"\x89MCAP0\r\n"
 
-_INFLATE: dict[str, Callable[[IO[bytes]], Any]] = {
+_INFLATE: dict[str, Callable[[io.BytesIO], Any]] = {
     "": lambda stream: stream,
     "lz4": lz4.frame.open,
     "zstd": zstandard.open,

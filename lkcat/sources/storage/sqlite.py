@@ -36,7 +36,9 @@ class SqlitePart(Part):
                 query = "SELECT topic_type, encoded_message_definition FROM message_definitions"
                 definitions = dict(database.execute(f"{query} WHERE encoding = 'ros2msg'"))
             listed = database.execute("SELECT id, name, type, serialization_format FROM topics")
-            self._topics = {key: Topic(*topic, definitions.get(topic[1], "")) for key, *topic in listed}
+            self._topics = {
+                key: Topic(name, kind, form, definitions.get(kind, "")) for key, name, kind, form in listed
+            }
             yield database
 
     def _read_index(self) -> bool:

@@ -53,7 +53,8 @@ def check_bag(path: Path, wish: Topics, settings: PipelineSettings, model: Model
 def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
     pipeline, topics = Pipeline(model or Model.empty("fast"), playback.settings), playback.topics
     every = max(playback.bag.counts[topics.image] // SAMPLES, 1)
-    stamps, times, sizes = [], [], set()
+    stamps: list[int] = []
+    times, sizes = [], set()
     lacks: Counter[Lack] = Counter()
     reasons: dict[Lack, NoPose] = {}
     sampled = blank = fixed = 0
