@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from lkcat.features.feature_set import Floats
 from lkcat.features.learned.graph import Graph
+from lkcat.features.learned.weights import PATCH
 
-PATCH, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
+WIDTH, HEADS, LAYERS = 384, 6, 12
 HEAD_WIDTH = WIDTH // HEADS
+QUERY_GAIN = HEAD_WIDTH**-0.5
 _TRAINED_GRID = 37
-
-Floats = NDArray[np.float32]
 
 
 class Dinov2(Graph):
@@ -39,18 +39,22 @@ class Dinov2(Graph):
     def attend(self, x: str, layer: int) -> tuple[str, str]:
         """The tokens after a layer's attention, and that attention as [1, heads, from, to]."""
         name = f"encoder.layer.{layer}"
-        y = self.norm(x, f"{name}.norm1")
+        scores, values = self.match(self.norm(x, f"{name}.norm1"), f"{name}.attention.attention")
+        attention = self.op("Softmax", scores)
+        mixed = self.op("Transpose", self.op("MatMul", attention, values), perm=[0, 2, 1, 3])
+        gain = self.weights[f"{name}.layer_scale1.lambda1"]
+        change = self.linear(self.reshape(mixed, 1, -1, WIDTH), f"{name}.attention.output.dense", gain)
+        return self.op("Add", x, change), attention
+
+    def match(self, x: str, name: str) -> tuple[str, str]:
+        """For each head, the products of queries and keys, and the values."""
 
         def heads(part: str, order: list[int], gain: float = 1.0) -> str:
-            projected = self.linear(y, f"{name}.attention.attention.{part}", gain)
+            projected = self.linear(x, f"{name}.{part}", gain)
             return self.op("Transpose", self.reshape(projected, 1, -1, HEADS, HEAD_WIDTH), perm=order)
 
-        scores = self.op("MatMul", heads("query", [0, 2, 1, 3], HEAD_WIDTH**-0.5), heads("key", [0, 2, 3, 1]))
-        attention = self.op("Softmax", scores)
-        mixed = self.op("MatMul", attention, heads("value", [0, 2, 1, 3]))
-        mixed = self.reshape(self.op("Transpose", mixed, perm=[0, 2, 1, 3]), 1, -1, WIDTH)
-        gain = self.weights[f"{name}.layer_scale1.lambda1"]
-        return self.op("Add", x, self.linear(mixed, f"{name}.attention.output.dense", gain)), attention
+        scores = self.op("MatMul", heads("query", [0, 2, 1, 3], QUERY_GAIN), heads("key", [0, 2, 3, 1]))
+        return scores, heads("value", [0, 2, 1, 3])
 
     def feed_forward(self, x: str, layer: int) -> str:
         name = f"encoder.layer.{layer}"

@@ -13,8 +13,10 @@ REPOSITORY = "facebook/dinov2-small"
 FILE_NAME = "model.safetensors"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 FOLDER_VARIABLE = "LKCAT_WEIGHTS"
+PATCH = 14
+"""The side in pixels of the patch that becomes one token."""
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 def read_weights() -> bytes:
@@ -45,7 +47,7 @@ def _from_hub() -> Path:
 
     if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE_NAME), str):
         return Path(cached)
-    log.info("downloading %s (88 MB, once)", REPOSITORY)
+    _log.info("downloading %s (88 MB, once)", REPOSITORY)
     try:
         return Path(hf_hub_download(REPOSITORY, FILE_NAME))
     except Exception as error:  # The hub passes on the errors of whichever HTTP client its version uses.
