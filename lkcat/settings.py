@@ -90,7 +90,7 @@ class Settings:
         own: dict[str, Any] = {}
         groups: dict[str, dict[str, Any]] = {}
         for key, value in changes.items():
-            name = _full_name(key, list(specs))
+            name = full_name(key, list(specs))
             group, dot, rest = name.partition(".")
             target = groups.setdefault(group, {}) if dot else own
             target[rest or name] = specs[name].convert(name, value)
@@ -98,7 +98,7 @@ class Settings:
         return dataclasses.replace(self, **own, **nested)
 
 
-def _full_name(key: str, names: list[str]) -> str:
+def full_name(key: str, names: list[str]) -> str:
     typed = key.strip().lower().replace("-", "_")
     found = [name for name in names if name.lower() == typed] or [
         name for name in names if name.lower().endswith(f".{typed}")

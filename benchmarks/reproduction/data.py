@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,8 +26,9 @@ class View:
         picture = cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
         return picture * (cv2.imread(str(self.mask), cv2.IMREAD_GRAYSCALE) > 0) if self.mask else picture
 
-    def crop(self) -> Image:
-        pixels, rule = ArrayPixels(self.picture()), CropRule()
+    def crop(self, picture: Image | None = None) -> Image:
+        """The centred square at 128 px, of this view or of a changed picture of it."""
+        pixels, rule = ArrayPixels(self.picture() if picture is None else picture), CropRule()
         return rule.cut(pixels, rule.box(pixels.width, pixels.height))
 
 
@@ -47,3 +49,9 @@ def eth80_views(data: Path) -> list[View]:
         )
         for view in folder_views(pictures)
     ]
+
+
+def cogvis(data: Path, categories: Collection[str], around: bool = False) -> list[View]:
+    """The masked views of some categories: all 41 of each object, or the 16 around it."""
+    views = [view for view in eth80_views(data) if view.category in categories]
+    return [view for view in views if not around or view.path.name.startswith("090")]

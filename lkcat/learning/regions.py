@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
-from lkcat.features.feature_set import Floats
+from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.jets import ORDERS
+from lkcat.learning.sampling import Index, even_sample, fold_scores
 from lkcat.settings import Settings, setting
 
 
@@ -19,6 +22,7 @@ class RegionSettings(Settings):
     degree: int = setting(2, "Degree d of the polynomial kernel (x.y + 1)^d.", 1, 5)
     width: float = setting(1.4, "Sigma of the RBF kernel exp(-|x - y|^2 / sigma^2).", 0.01, 1000)
     cost: float = setting(10.0, "Cost of a training window inside the margin.", 1e-4, 1e4)
+    most: int = setting(4000, "Most windows to train on, drawn evenly from the categories.", 100, 16_000)
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """The kernel between all rows of two arrays (eq. 5 to 7)."""
@@ -35,7 +39,7 @@ class RegionSvm:
     """One machine for each class against the rest."""
 
     settings: RegionSettings
-    support: NDArray[np.intp]
+    support: Index
     """The training windows that are support vectors of any machine."""
     vectors: Floats
     """Their descriptors."""
@@ -47,12 +51,16 @@ class RegionSvm:
         """n x classes: D(x) of eq. 9, whose largest is the window's class."""
         return self._expand(windows) + self.bias
 
+    def vote(self, features: FeatureSet) -> Floats:
+        """The score of each class for a whole crop: the mean output of its windows."""
+        return self.outputs(as_windows(features)).mean(axis=0)
+
     def distances(self, windows: Floats) -> Floats:
         """n x classes: the signed distance from each hyperplane, D(x) / |w|."""
         squares = np.einsum("cs,sc->c", self.weights, self._expand(self.vectors))
         return self.outputs(windows) / np.sqrt(np.maximum(squares, 1e-12))
 
-    def ranking(self, windows: Floats, labels: ArrayLike, label: int) -> NDArray[np.intp]:
+    def ranking(self, windows: Floats, labels: ArrayLike, label: int) -> Index:
         """The training windows of a class that are no support vectors, the most discriminant first."""
         candidates = np.asarray(labels) == label
         candidates[self.support[self.weights[label] != 0]] = False
@@ -84,3 +92,39 @@ def fit_regions(windows: Floats, labels: ArrayLike, settings: RegionSettings) ->
         weights[label, machine.support_], bias[label] = machine.dual_coef_[0], machine.intercept_[0]
     support = np.flatnonzero(weights.any(axis=0))
     return RegionSvm(settings, support, windows[support], np.ascontiguousarray(weights[:, support]), bias)
+
+
+def as_windows(features: FeatureSet) -> Floats:
+    """Descriptors that do not depend on contrast: jets at unit length, and the others as they are."""
+    descriptors = features.descriptors
+    if descriptors.shape[1] != len(ORDERS):
+        return descriptors
+    return descriptors / (np.linalg.norm(descriptors, axis=1, keepdims=True) + np.float32(1e-12))
+
+
+def fit_views(sets: Sequence[FeatureSet], labels: Index, settings: RegionSettings) -> RegionSvm:
+    """Train on the windows of labelled views. `support` then names the view of each support vector."""
+    owners = np.repeat(np.arange(len(sets)), [len(features) for features in sets])
+    chosen = even_sample(labels[owners], settings.most)
+    svm = fit_regions(np.concatenate([*map(as_windows, sets)])[chosen], labels[owners[chosen]], settings)
+    return replace(svm, support=owners[chosen[svm.support]])
+
+
+class WindowFit:
+    """The window SVMs as a solver of the trainer. Views with a negative label form one more class."""
+
+    def __init__(
+        self, sets: Sequence[FeatureSet], labels: Index, categories: int, settings: RegionSettings
+    ) -> None:
+        self._sets, self._categories = sets, categories
+        self._classes = np.where(labels < 0, categories, labels)
+        self.head = fit_views(sets, self._classes, settings)
+
+    def held_out(self, groups: Index) -> Floats:
+        """The scores of each view by machines trained without its fold of groups. Negative groups stay in."""
+
+        def score(train: Index, classes: Index, test: Index) -> Floats:
+            svm = fit_views([self._sets[view] for view in train], classes, self.head.settings)
+            return np.array([svm.vote(self._sets[view]) for view in test])
+
+        return fold_scores(score, self._classes, self._categories, groups, folds=2)

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from lkcat.compute.simd import LANES
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS
 from lkcat.features import colour, pooled
+from lkcat.kernels import moments
 from lkcat.kernels.words import ANCHORS
+from lkcat.learning.regions import RegionSvm
 from lkcat.learning.svm import Svm
 from lkcat.learning.vocabulary import DIMENSIONS
 from lkcat.model.examples import MADE_UP, VARIED_MIRRORED
@@ -64,7 +66,7 @@ def _check_examples(model: Model) -> None:
     _require((vocabulary is not None) == (model.settings.cues.jets == "pooled"), "vocabulary")
     shapes: dict[str, tuple[int, ...]] = {"colour": (colour.LENGTH,)}
     if vocabulary:
-        matches = len(vocabulary.words) * LANES * len(ANCHORS)
+        matches = len(vocabulary.words) * LANES * len(ANCHORS) + moments.LENGTH
         _numbers(vocabulary.basis, (pooled.LENGTH, DIMENSIONS), "the basis")
         _numbers(vocabulary.offset, (DIMENSIONS,), "the offset")
         _numbers(vocabulary.words, (len(vocabulary.words), DIMENSIONS, LANES), "the words")
@@ -80,14 +82,17 @@ def _check_examples(model: Model) -> None:
         )
 
 
-def _check_fit(fitted: Fitted, categories: int, rows: int) -> None:
+def _check_fit(fitted: Fitted, categories: int, rows: int, descriptor: str) -> None:
     head, calibration, validation = fitted.head, fitted.calibration, fitted.validation
     _indices(head.support, len(head.support), rows, "support views")
-    classes = categories + isinstance(head, Svm)
+    classes = categories + isinstance(head, Svm | RegionSvm)
     _numbers(head.weights, (classes, len(head.support)), "the weights")
     if isinstance(head, Svm):
         _indices(head.labels, len(head.support), classes, "support labels")
         _numbers(head.bias, (classes,) * (1 if head.scheme == "one_against_all" else 2), "the bias")
+    if isinstance(head, RegionSvm):
+        _numbers(head.vectors, (len(head.support), _DESCRIPTOR_LENGTHS[descriptor]), "the support windows")
+        _numbers(head.bias, (classes,), "the bias")
     _require(0 <= fitted.colour <= 1 and set(fitted.unmirrored) <= set(range(categories)), "choices")
     _require(0 < calibration.gain < 1e6 and math.isfinite(calibration.level), "calibration")
     _require(0 <= calibration.threshold <= 1, "threshold")
@@ -103,4 +108,9 @@ def check(model: Model) -> None:
     _check_examples(model)
     _require(bool(model.fitted) == bool(model.categories), "SVM")
     if model.fitted:
-        _check_fit(model.fitted, len(model.categories), len(model.examples.owners))
+        _check_fit(
+            model.fitted,
+            len(model.categories),
+            len(model.examples.owners),
+            model.settings.features.descriptor,
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import json
 import math
@@ -21,6 +22,7 @@ from lkcat.errors import MAX_MODEL_BYTES, LkcatError, ModelError
 from lkcat.kernels.words import Vocabulary
 from lkcat.learning.calibration import Calibration
 from lkcat.learning.least_squares import Machines
+from lkcat.learning.regions import RegionSvm
 from lkcat.learning.svm import Svm
 from lkcat.model.checks import check
 from lkcat.model.cues import Cues
@@ -130,9 +132,13 @@ def _model(manifest: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
     ]
     fitted = None
     if parts := group("head"):
-        hinge = settings.train.solver == "hinge"
+        heads: dict[str, Any] = {
+            "least_squares": Machines,
+            "hinge": functools.partial(Svm, settings.svm.scheme),
+            "windows": functools.partial(RegionSvm, settings.regions),
+        }
         fitted = Fitted(
-            Svm(settings.svm.scheme, **parts) if hinge else Machines(**parts),
+            heads[settings.train.solver](**parts),
             float(manifest["colour"]),
             tuple(manifest["unmirrored"]),
             Calibration(*(float(manifest["calibration"][part.name]) for part in fields(Calibration))),

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError, ModelError
+from lkcat.features.extract import extract
 from lkcat.features.feature_set import Floats
+from lkcat.learning.regions import RegionSvm
 from lkcat.model.cues import Cues
 from lkcat.model.examples import (
     BACKGROUND,
@@ -91,9 +93,14 @@ class Model:
 
     def margins(self, crop: Image) -> Floats | None:
         """The SVM's score for each category, before calibration."""
-        if not self.fitted or (row := self.kernel_row(crop)) is None:
+        if not self.fitted:
             return None
-        return self.fitted.head.scores(row[None])[0, : len(self.categories)]
+        head, count = self.fitted.head, len(self.categories)
+        if isinstance(head, RegionSvm):
+            features = extract(crop, self.settings.features)
+            return head.vote(features)[:count] if len(features) else None
+        row = self.kernel_row(crop)
+        return None if row is None else head.scores(row[None])[0, :count]
 
     def decide(self, scores: dict[str, float], box: Box) -> Prediction:
         """Accept the best of some probabilities, or call them unknown."""

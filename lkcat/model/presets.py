@@ -11,6 +11,7 @@ from lkcat.features.extract import FeatureSettings
 from lkcat.features.learned import LearnedSettings
 from lkcat.features.pooled import PooledSettings
 from lkcat.kernels.local import KernelSettings
+from lkcat.learning.regions import RegionSettings
 from lkcat.learning.svm import SvmSettings
 from lkcat.learning.vocabulary import VocabularySettings
 from lkcat.pictures.crop import CropRule
@@ -34,11 +35,13 @@ class CueSettings(Settings):
 @dataclass(frozen=True)
 class TrainSettings(Settings):
     solver: str = setting(
-        "least_squares", "The SVM's loss; hinge is the thesis's.", choices=("least_squares", "hinge")
+        "least_squares",
+        "The SVM: least squares, the thesis's hinge loss, or Guillamet and Vitrià's on single windows.",
+        choices=("least_squares", "hinge", "windows"),
     )
     ridge: float = setting(0.2, "How smooth the least-squares machines are.", 1e-3, 100)
-    landmarks: int = setting(1536, "Most views that the least-squares machines compare with.", 16, 8192)
-    variations: int = setting(5, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
+    landmarks: int = setting(2048, "Most views that the least-squares machines compare with.", 16, 8192)
+    variations: int = setting(3, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")
     scales: bool = setting(False, "Add each view larger and smaller by the root of two.")
     keep_crops: bool = setting(True, "Keep the training crops in the model.")
@@ -56,6 +59,14 @@ class ModelSettings(Settings):
     kernel: KernelSettings = field(default_factory=KernelSettings)
     svm: SvmSettings = field(default_factory=SvmSettings)
     learned: LearnedSettings = field(default_factory=LearnedSettings)
+    regions: RegionSettings = field(default_factory=RegionSettings)
+
+    def __post_init__(self) -> None:
+        cues = self.cues
+        if self.train.solver == "windows" and (cues.jets != "papers" or cues.learned or cues.colour):
+            raise SettingError(
+                "train.solver=windows uses the papers' features alone: choose the preset classic"
+            )
 
     def idle(self) -> dict[str, str]:
         """The groups and settings that have no effect, each with the choice that would give it one."""
@@ -63,7 +74,12 @@ class ModelSettings(Settings):
             "cues.jets=papers": (self.cues.jets == "papers", "features", "kernel"),
             "cues.jets=pooled": (self.cues.jets == "pooled", "pooled", "vocabulary"),
             "train.solver=hinge": (self.train.solver == "hinge", "svm"),
-            "train.solver=least_squares": (self.train.solver != "hinge", "train.ridge", "train.landmarks"),
+            "train.solver=windows": (self.train.solver == "windows", "regions"),
+            "train.solver=least_squares": (
+                self.train.solver == "least_squares",
+                "train.ridge",
+                "train.landmarks",
+            ),
             "cues.learned above 0": (self.cues.learned > 0, "learned"),
         }
         return {name: choice for choice, (holds, *names) in conditions.items() if not holds for name in names}

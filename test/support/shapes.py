@@ -1,9 +1,9 @@
-"""Drawn discs, squares and triangles: three categories that every variant of the method can tell apart."""
+"""Drawn hexagons, squares and triangles: three categories that every variant of the method can tell apart."""
 
 import cv2
 import numpy as np
 
-CORNERS = {"disc": 40, "square": 4, "triangle": 3}
+CORNERS = {"hexagon": 6, "square": 4, "triangle": 3}
 
 
 def shape(name, seed):

@@ -1,0 +1,178 @@
+"""Why a model answers as it does: the views that decided, their matches, and the discriminant regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lkcat.compute.threads import parallel_map
+from lkcat.errors import InputError, ModelError
+from lkcat.features import windows
+from lkcat.features.extract import MAX_POINTS, FeatureSettings, extract
+from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.pooled import pooled_jets
+from lkcat.kernels.local import KernelSettings, Matches, matches, pack
+from lkcat.learning.regions import RegionSettings, RegionSvm, as_windows, fit_views
+from lkcat.learning.sampling import even_sample
+from lkcat.model.cues import SetCue
+from lkcat.model.model import Model
+from lkcat.model.prediction import Prediction
+from lkcat.pictures.box import Box
+from lkcat.pictures.folders import name_key
+from lkcat.pictures.pixels import Image, Pixels
+
+_SUPPORTS = 3
+_VIEWS_A_SIDE = 40
+_GRID = FeatureSettings(detector="grid", descriptor="window", windows=153)
+_REGIONS = RegionSettings(most=3000, cost=1.0)
+_POOLED_KERNEL = KernelSettings(metric="correlation", sigma=38)
+_COVERS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """A training view that spoke for the category."""
+
+    category: str
+    """Empty for a view of no category."""
+    share: float
+    """Its part of all that speaks for the category and against the rival."""
+    crop: Image | None
+    """None in a model that keeps no crops."""
+    features: FeatureSet
+    matches: Matches
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Windows of the crop, and how much each speaks for the category; negative against it."""
+
+    positions: Floats
+    values: Floats
+    radius: float
+    """Half the width of a window, as a share of the crop's side."""
+    by_covering: bool
+    """Whether a value is the score lost by covering the window, or else its distance from a hyperplane."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    crop: Image
+    prediction: Prediction
+    category: str
+    rival: str
+    """The best other category; empty where the model has only one."""
+    features: FeatureSet
+    supports: list[Support]
+    regions: Regions
+
+
+def _features(model: Model, crop: Image) -> FeatureSet:
+    if model.settings.cues.jets == "papers":
+        return extract(crop, model.settings.features)
+    found = pooled_jets(crop, model.settings.pooled)
+    return found.select(np.arange(min(len(found), MAX_POINTS)))
+
+
+def _pull(model: Model, crop: Image, features: FeatureSet, label: int, rival: int | None) -> Floats:
+    """What each support vector adds to the category's lead over the rival."""
+    assert model.fitted
+    head = model.fitted.head
+    if isinstance(head, RegionSvm):
+        row = head.settings.between(as_windows(features), head.vectors).mean(axis=0)
+        return row * (head.weights[label] - head.weights[-1 if rival is None else rival])
+    if rival is None and len(head.weights) == 1:
+        return model.kernel_row(crop) * head.weights[label]
+    return model.kernel_row(crop) * head.contrast(label, len(head.weights) - 1 if rival is None else rival)
+
+
+def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]:
+    """The views whose rows pull most, each shown as the variation of it that pulls most."""
+    assert model.fitted
+    examples, rows, settings = model.examples, model.fitted.head.support, model.settings
+    papers = settings.cues.jets == "papers"
+    kernel = settings.kernel if papers else _POOLED_KERNEL
+    by_view = np.bincount(examples.owners[rows], pull, len(examples.views))
+    supports = []
+    for index in np.argsort(-by_view)[: min(_SUPPORTS, int(np.sum(by_view > 0)))]:
+        view, first = examples.views[index], examples.originals[index]
+        row = rows[np.where(examples.owners[rows] == index, pull, -np.inf).argmax()]
+        crop, theirs = None, features.select(np.zeros(0, np.intp))
+        if view.jpeg:
+            variations = int(np.sum(examples.owners == index)) - 1 - 2 * settings.train.scales
+            pictures = view.pictures(settings, max(variations, 0))
+            crop = pictures[min(row - first, len(pictures) - 1)][1]()
+            theirs = _features(model, crop)
+        elif papers:
+            theirs = SetCue.feature_set(examples.rows["jets"][row])
+        name = model.categories[view.label] if view.label >= 0 else ""
+        share = float(by_view[index] / by_view[by_view > 0].sum())
+        pairs = matches(pack([features], kernel), pack([theirs], kernel))
+        supports.append(Support(name, share, crop, theirs, pairs))
+    return supports
+
+
+def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | None:
+    """The distance of each window from the hyperplane between the category's windows and all others."""
+    views = [view for view in model.examples.views if view.jpeg]
+    labels = np.array([view.label for view in views], np.intp)
+    own = labels == label
+    rest = ~own & (labels >= 0) if (~own & (labels >= 0)).any() else ~own
+    found = extract(crop, _GRID)
+    if not own.any() or not rest.any() or not len(found):
+        return None
+    chosen = np.concatenate(
+        [np.flatnonzero(side)[even_sample(labels[side], _VIEWS_A_SIDE)] for side in (own, rest)]
+    )
+    sets = list(
+        parallel_map(lambda index: extract(views[index].pictures(model.settings, 0)[0][1](), _GRID), chosen)
+    )
+    distances = fit_views(sets, own[chosen].astype(np.intp), _REGIONS).distances(found.descriptors)[:, 1]
+    return Regions(found.positions, distances, windows.RADIUS / windows.GRIDS[153][1][0], by_covering=False)
+
+
+def _covered_regions(model: Model, crop: Image, label: int) -> Regions:
+    """Without training crops: what the category's score loses when a window takes its mean colour."""
+    steps, radius = (np.arange(_COVERS, dtype=np.float32) + 1) / (_COVERS + 1), 1 / (_COVERS + 1)
+    positions = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+
+    def score(picture: Image) -> float:
+        margins = model.margins(picture)
+        return -1.0 if margins is None else float(margins[label])
+
+    def covered(position: Floats) -> float:
+        x, y, side = (round(float(value) * len(crop)) for value in (*(position - radius), 2 * radius))
+        picture, window = crop.copy(), Box(x, y, side, side).slices
+        picture[window] = crop[window].mean(axis=(0, 1))
+        return score(picture)
+
+    losses = score(crop) - np.array(list(parallel_map(covered, positions)), np.float32)
+    return Regions(positions, losses, radius, by_covering=True)
+
+
+def explain(
+    model: Model, picture: Image | Pixels, box: Box | None = None, category: str | None = None
+) -> Explanation:
+    """What speaks for `category`, by default the best one, in the crop that `Model.classify` looks at."""
+    if not model.fitted:
+        raise ModelError("the model has no categories yet: teach it one")
+    labels = {name_key(name): label for label, name in enumerate(model.categories)}
+    if category is not None and name_key(category) not in labels:
+        raise ModelError(f"the model has no category {category!r}; it has {', '.join(model.categories)}")
+    crop = model.crop(picture, box)
+    if (margins := model.margins(crop)) is None:
+        raise InputError("there is nothing to explain: the crop is blank, dark or out of focus")
+    ranked = np.argsort(-margins).tolist()
+    label = ranked[0] if category is None else labels[name_key(category)]
+    rival = next((other for other in ranked if other != label), None)
+    features = _features(model, crop)
+    return Explanation(
+        crop,
+        model.classify(picture, box),
+        model.categories[label],
+        "" if rival is None else model.categories[rival],
+        features,
+        _supports(model, features, _pull(model, crop, features, label, rival)),
+        _discriminant_regions(model, crop, label) or _covered_regions(model, crop, label),
+    )

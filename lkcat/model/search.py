@@ -1,0 +1,254 @@
+"""Model selection: try settings on objects that were held out, and train again with the best."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import joblib
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lkcat.compute.threads import parallel_map, thread_count
+from lkcat.errors import InputError, SettingError
+from lkcat.features.feature_set import Floats
+from lkcat.learning.hinge import HingeFit
+from lkcat.learning.least_squares import LeastSquaresFit
+from lkcat.learning.regions import WindowFit
+from lkcat.learning.sampling import Index, even_sample
+from lkcat.model.cues import Cues, Rows, SetCue
+from lkcat.model.examples import Progress, View, no_progress
+from lkcat.model.model import Model
+from lkcat.model.presets import ModelSettings
+from lkcat.model.trainer import fit, object_groups
+from lkcat.model.training import Pictures, read_views
+from lkcat.pictures.distortions import distorted
+from lkcat.pictures.files import decode_picture
+from lkcat.pictures.folders import name_key
+from lkcat.pictures.pixels import Image
+from lkcat.settings import full_name
+
+DISTORTIONS = ("plain", "scaled", "occluded", "cluttered")
+MAX_TRIALS = 2_000
+
+_FOLDS = 3
+_VIEWS = 800
+_ROWS = 2_000
+_FACTORS = {
+    "kernel.gamma": (0.4, 2),
+    "kernel.sigma": (0.6, 1.6),
+    "kernel.profile_sigma": (0.4, 2.5),
+    "kernel.histogram_weight": (0.4, 2.5),
+    "kernel.matches": (0.6,),
+    "svm.c": (0.1, 0.01),
+    "cues.falloff": (0.4, 2, 4),
+    "train.ridge": (0.25, 4),
+    "regions.width": (0.6, 1.6),
+    "regions.cost": (0.1,),
+}
+"""What is tried by default, as multiples of the model's own value."""
+_OF_THE_SOLVER = ("svm.", "regions.", "train.ridge")
+_SEARCHABLE = ("kernel.", "cues.falloff", *_OF_THE_SOLVER)
+
+
+@dataclass(frozen=True)
+class Trial:
+    changes: dict[str, Any]
+    right: int
+    views: int
+
+    def __str__(self) -> str:
+        changes = " ".join(f"{name}={value}" for name, value in self.changes.items())
+        return f"{self.right / self.views:.1%} ({self.right} of {self.views} views) {changes}"
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """All that a job needs, as plain arrays. A probe is scored by the machine that lacks its fold."""
+
+    rows: Rows
+    labels: Index
+    folds: Index
+    probes: Rows
+    probe_labels: Index
+    probe_folds: Index
+    categories: int
+    colour: float
+
+    def right(self, candidates: Sequence[ModelSettings]) -> list[int]:
+        """The probes that each candidate gets right. The candidates share their kernel."""
+        cues = Cues(candidates[0], None)
+        with threadpool_limits(thread_count()):
+            if cues.settings.train.solver == "windows":
+                return [self._count(settings, None) for settings in candidates]
+            known, probes = (cues.pack(rows, slice(None)) for rows in (self.rows, self.probes))
+            grams = cues.gram(known, known, self.colour), cues.gram(probes, known, self.colour)
+            return [self._count(settings, grams) for settings in candidates]
+
+    def _count(self, settings: ModelSettings, grams: tuple[Floats, Floats] | None) -> int:
+        right = 0
+        for fold in np.unique(self.probe_folds):
+            train, test = np.flatnonzero(self.folds != fold), np.flatnonzero(self.probe_folds == fold)
+            scores = self._scores(settings, grams, train, test)[:, : self.categories]
+            right += int(np.sum(scores.argmax(axis=1) == self.probe_labels[test]))
+        return right
+
+    def _scores(
+        self, settings: ModelSettings, grams: tuple[Floats, Floats] | None, train: Index, test: Index
+    ) -> Floats:
+        labels = self.labels[train]
+        if grams is None:
+            sets = [SetCue.feature_set(table) for table in self.rows["jets"][train]]
+            svm = WindowFit(sets, labels, self.categories, settings.regions).head
+            return np.array([svm.vote(SetCue.feature_set(table)) for table in self.probes["jets"][test]])
+        gram, everyone = grams[0][np.ix_(train, train)], np.arange(len(train))
+        head = (
+            HingeFit(gram, labels, self.categories, settings.svm)
+            if settings.train.solver == "hinge"
+            else LeastSquaresFit(gram, everyone, labels, self.categories, settings.train.ridge)
+        ).head
+        return head.scores(grams[1][np.ix_(test, train[head.support])])
+
+
+def _matters(settings: ModelSettings, name: str) -> bool:
+    kernel, windows = settings.kernel, settings.train.solver == "windows"
+    conditions = {
+        "kernel.sigma": kernel.constraint == "distance",
+        "kernel.profile_sigma": kernel.constraint == "profile",
+        "kernel.histogram_weight": kernel.constraint == "histogram",
+        "kernel.matches": kernel.matching != "best_match",
+        "cues.falloff": settings.cues.jets == "pooled" or settings.cues.learned > 0,
+        "regions.width": settings.regions.kernel == "rbf",
+    }
+    return name in settings.in_effect() and conditions.get(name, True) and (not windows or "regions." in name)
+
+
+def search_grid(
+    settings: ModelSettings, given: Mapping[str, Sequence[Any]] | None = None, fixed: Collection[str] = ()
+) -> dict[str, list[Any]]:
+    """The values to try: those `given`, or without any a few around each setting that is not `fixed`."""
+    specs, grid = {name: (value, spec) for name, value, spec in settings.walk()}, {}
+    for key, values in (given or {}).items():
+        name = full_name(key, list(specs))
+        if not name.startswith(_SEARCHABLE) or name not in settings.in_effect() or not len(values):
+            usable = ", ".join(name for name in settings.in_effect() if name.startswith(_SEARCHABLE))
+            raise SettingError(f"{name} cannot be searched in this model; give values for {usable}")
+        grid[name] = list(dict.fromkeys(specs[name][1].convert(name, str(value).strip()) for value in values))
+    kept = {full_name(key, list(specs)) for key in fixed}
+    for name, factors in {} if given else _FACTORS.items():
+        if name not in kept and _matters(settings, name):
+            value, spec = specs[name]
+            near = (min(max(float(f"{value * factor:.3g}"), spec.low), spec.high) for factor in factors)
+            grid[name] = list(dict.fromkeys([value, *map(type(value), near)]))
+    if (count := math.prod(map(len, grid.values()))) > MAX_TRIALS:
+        raise SettingError(f"a search has at most {MAX_TRIALS:,} combinations, not {count:,}")
+    return grid
+
+
+def _probes(cues: Cues, views: Sequence[View], distortion: str) -> tuple[Rows, Index]:
+    """The vectors of the distorted views that still have features, and the view of each."""
+
+    def describe(view: View) -> list[Rows | None]:
+        crop: Image = decode_picture(view.jpeg).image()
+        crop = crop if crop.ndim == 3 else np.dstack([crop] * 3)
+        pictures = distorted(crop, distortion, np.random.default_rng(int(view.id, 16)))
+        return [cues.describe(picture) for picture in pictures]
+
+    found = [(index, v) for index, own in enumerate(parallel_map(describe, views)) for v in own if v]
+    if not found:
+        raise InputError("there is nothing to validate on: a category needs pictures of two objects or more")
+    rows = {name: np.array([vectors[name] for _, vectors in found]) for name in cues.each}
+    return rows, np.array([index for index, _ in found])
+
+
+def _outside_views(model: Model, pictures: Pictures) -> list[View]:
+    names, views = read_views(model, pictures)
+    labels = {name_key(name): label for label, name in enumerate(model.categories)}
+    if strange := [name for name in names if name_key(name) not in labels]:
+        raise InputError(
+            f"the validation pictures have categories that are not trained: {', '.join(strange)}"
+        )
+    seen = {view.id for view in model.examples.views}
+    views = [
+        replace(view, label=labels[name_key(names[view.label])]) for view in views if view.id not in seen
+    ]
+    if not views:
+        raise InputError("validation needs readable pictures that are not among the training pictures")
+    return [views[index] for index in even_sample(np.array([view.label for view in views]), _VIEWS)]
+
+
+def _problem(model: Model, distortion: str, pictures: Pictures | None) -> _Problem:
+    examples, fitted, categories = model.examples, model.fitted, len(model.categories)
+    if not fitted or categories < 2:
+        raise InputError("a search needs at least two categories")
+    labels = examples.labels[examples.originals]
+    count = min(_VIEWS, _ROWS * len(labels) // len(examples.owners))
+    chosen = even_sample(labels, max(count, 6 * categories))
+    folds = np.full(len(labels), -1)
+    if pictures is None:
+        groups = object_groups(examples, model.cues)
+        for label in range(categories):
+            own = chosen[labels[chosen] == label]
+            objects = np.unique(groups[own], return_inverse=True)[1]
+            if objects.any():  # The only object of a category is always trained on.
+                folds[own] = (objects + label) % _FOLDS
+        held = np.flatnonzero(folds >= 0)
+        views, view_folds = [examples.views[view] for view in held], folds[held]
+        if not all(view.jpeg for view in views):
+            raise InputError("a search needs the training crops: leave train.keep_crops on")
+    else:
+        views = _outside_views(model, pictures)
+        view_folds = np.zeros(len(views), np.intp)
+    probes, owners = _probes(model.cues, views, distortion)
+    trained = (examples.kinds % 2 == 0) | ~np.isin(examples.labels, fitted.unmirrored)
+    rows = np.flatnonzero(np.isin(examples.owners, chosen) & trained)
+    return _Problem(
+        {name: values[rows] for name, values in examples.rows.items()},
+        examples.labels[rows],
+        folds[examples.owners[rows]],
+        probes,
+        np.array([view.label for view in views])[owners],
+        view_folds[owners],
+        categories,
+        fitted.colour,
+    )
+
+
+def search(
+    model: Model,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    distortion: str = "plain",
+    validation: Pictures | None = None,
+    progress: Progress = no_progress,
+) -> tuple[Model, list[Trial]]:
+    """The model trained again with the best of a grid of settings, and all trials, the best first.
+
+    Whole objects are held out in turn, unless `validation` gives other pictures to score. Either
+    may be distorted. Of equally good trials the first in the grid wins. Each kernel is one joblib
+    job, which tries all solver settings on its Gram matrix.
+    """
+    if distortion not in DISTORTIONS:
+        raise SettingError(f"views to validate on are one of {', '.join(DISTORTIONS)}, not {distortion!r}")
+    values = {} if grid is not None and not grid else search_grid(model.settings, grid)
+    problem, jobs = _problem(model, distortion, validation), dict[tuple, list[dict[str, Any]]]()
+    for combination in itertools.product(*values.values()):
+        changes = dict(zip(values, combination, strict=True))
+        kernel = tuple(value for name, value in changes.items() if not name.startswith(_OF_THE_SOLVER))
+        jobs.setdefault(kernel, []).append(changes)
+    results = joblib.Parallel(return_as="generator")(
+        joblib.delayed(problem.right)([model.settings.override(changes) for changes in job])
+        for job in jobs.values()
+    )
+    trials = [
+        Trial(changes, right, len(problem.probe_labels))
+        for counts, job in zip(progress(results, "searching", len(jobs)), jobs.values(), strict=True)
+        for changes, right in zip(job, counts, strict=True)
+    ]
+    trials.sort(key=lambda trial: -trial.right)
+    cues = replace(model.cues, settings=model.settings.override(trials[0].changes))
+    if cues.settings != model.settings:
+        model = replace(model, cues=cues, fitted=fit(model.examples, cues, len(model.categories)))
+    return model, trials
