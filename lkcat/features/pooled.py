@@ -27,7 +27,7 @@ LENGTH = 9 * LANES
 
 _SIGMA = 0.7
 _STEP = 4  # Pixels between the samples of the pooled map; cells are two samples apart.
-_WEAK = 4.0  # A response of this many grey levels counts half.
+_WEAK = 6.0  # A response of this many grey levels counts half.
 _FAINTEST_CORNER = 1e-3
 _LOG = (130 * np.log(np.arange(256) + 30.0)).astype(np.float32)
 
@@ -95,7 +95,7 @@ def block_responses(level: Floats, steering: Floats) -> Floats:
 
 @jit
 def cells(blocks: Floats) -> Floats:
-    """The square root of the responses, smoothed over 3 x 3 blocks."""
+    """The responses, smoothed over 3 x 3 blocks."""
     side = len(blocks)
     across, out = np.empty_like(blocks), np.empty_like(blocks)
     outer, middle = splat(0.3), splat(0.4)
@@ -111,14 +111,14 @@ def cells(blocks: Floats) -> Floats:
         for x in range(0, side * LANES, LANES):
             at = y * side * LANES + x
             beside = load(across, above + x) + load(across, below + x)
-            store(out, at, sqrt(fma(beside, outer, load(across, at) * middle)))
+            store(out, at, fma(beside, outer, load(across, at) * middle))
     return out
 
 
 @jit
-def describe(roots: Floats, positions: Floats, out: Floats) -> None:
-    """Write the 3 x 3 cells around each position to `out`, divided by their contrast."""
-    side = len(roots)
+def describe(pooled: Floats, positions: Floats, out: Floats) -> None:
+    """Write the 3 x 3 cells around each position to `out`, over their contrast and to the power 3/4."""
+    side = len(pooled)
     for point in range(len(positions)):
         column, row = int(positions[point, 0] * side), int(positions[point, 1] * side)
         energy = splat(0.0)
@@ -127,12 +127,13 @@ def describe(roots: Floats, positions: Floats, out: Floats) -> None:
                 min(max(row + cell // 3 * 2 - 2, 0), side - 1),
                 min(max(column + cell % 3 * 2 - 2, 0), side - 1),
             )
-            root = load(roots, (y * side + x) * LANES)
-            store(out, point * LENGTH + cell * LANES, root)
-            energy = fma(root * root, root * root, energy)
-        gain = splat(1 / np.sqrt(np.sqrt(total(energy) / LENGTH) + _WEAK))
+            responses = load(pooled, (y * side + x) * LANES)
+            store(out, point * LENGTH + cell * LANES, responses)
+            energy = fma(responses, responses, energy)
+        gain = splat(1 / (np.sqrt(total(energy) / LENGTH) + _WEAK))
         for at in range(point * LENGTH, (point + 1) * LENGTH, LANES):
-            store(out, at, load(out, at) * gain)
+            share = load(out, at) * gain
+            store(out, at, sqrt(share * sqrt(share)))
 
 
 @cache
@@ -154,7 +155,7 @@ def pooled_jets(crop: Image, settings: PooledSettings) -> FeatureSet:
         return FeatureSet(
             np.zeros((0, 2), np.float32), np.zeros(0, np.float32), np.zeros((0, LENGTH), np.float32)
         )
-    places = [_grid(settings.grid * share // 14, octave) for octave, share in enumerate((14, 9, 4))]
+    places = [_grid(settings.grid * share // 14, octave) for octave, share in enumerate((14, 10, 5))]
     places[0] = np.concatenate([(corners[:, :2] + np.float32(0.5)) * np.float32(2 / SIDE), places[0]])
     positions = np.concatenate(places)
     scales, descriptors = np.empty(len(positions), np.float32), np.empty((len(positions), LENGTH), np.float32)

@@ -15,6 +15,7 @@ from lkcat.compute.jit import jit
 from lkcat.compute.linear import apply, multiply, unit
 from lkcat.compute.simd import LANES, broadcast, load, maximum, splat, store
 from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.kernels.moments import moments
 
 ANCHORS = np.array([[0.3, 0.3], [0.7, 0.3], [0.3, 0.7], [0.7, 0.7]], np.float32)
 
@@ -75,8 +76,10 @@ class Words:
     """Blocks x dimensions x 16."""
 
     def matches(self, features: FeatureSet) -> Floats:
+        """The best match of each landmark feature, followed by the moments."""
         points = whiten(features.descriptors, self.basis, self.offset)
-        return best_matches(points, features.positions, self.words).ravel()
+        best = best_matches(points, features.positions, self.words)
+        return np.concatenate([best.ravel(), moments(points, features.positions)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from lkcat.features.feature_set import Floats
 
 _NEIGHBOURS = 3
+_NEAR = 0.15
 
 
 def group_views(similarity: Floats, coincidence: float) -> NDArray[np.intp]:
     """A group number for each view of one category, given in file order.
 
-    Views join when they are more alike than `coincidence`, the similarity that different objects
+    Views join when they are clearly more alike than `coincidence`, the similarity that different objects
     hardly reach. Where the order tells, as in a recording, neighbours join more easily. The most
     alike go first, and no group grows past a third of the views, so that something is left to train on.
     """
@@ -23,11 +24,11 @@ def group_views(similarity: Floats, coincidence: float) -> NDArray[np.intp]:
         return groups
     others = similarity[~np.eye(count, dtype=bool)]
     steps = np.diagonal(similarity, 1)
-    in_sequence = steps.mean() - others.mean() > 2.5 * others.std() / np.sqrt(len(steps))
+    leaps = np.diagonal(similarity, max(count // 5, 3))
+    in_sequence = steps.mean() - leaps.mean() > others.std() * max(2 / np.sqrt(len(steps)), 0.4)
+    near = coincidence + _NEAR * (1 - coincidence)
     nearest = np.argsort(-similarity, axis=1)[:, : _NEIGHBOURS + 1]
-    links = [
-        (similarity[a, b], a, b) for a in range(count) for b in nearest[a] if similarity[a, b] > coincidence
-    ]
+    links = [(similarity[a, b], a, b) for a in range(count) for b in nearest[a] if similarity[a, b] > near]
     if in_sequence:
         floor = np.quantile(steps, 0.1)
         links += [(step + others.std(), a, a + 1) for a, step in enumerate(steps) if step > floor]

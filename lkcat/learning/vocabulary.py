@@ -22,7 +22,7 @@ _POINTS_A_VIEW = 64
 
 @dataclass(frozen=True)
 class VocabularySettings(Settings):
-    words: int = setting(512, "Typical descriptors that each view is matched against.", 16, 4096)
+    words: int = setting(256, "Typical descriptors that each view is matched against.", 16, 4096)
     length: int = setting(256, "Values that stand for the matches of a view.", 16, 1024)
 
 

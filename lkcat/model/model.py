@@ -71,8 +71,10 @@ class Model:
         return self.cues.settings
 
     def crop(self, picture: Image | Pixels, box: Box | None = None) -> Image:
-        """The square that `classify` looks at."""
+        """The square that `classify` looks at. A picture of the crop's own size is a crop already."""
         pixels, rule = as_pixels(picture), self.settings.crop
+        if box is None and pixels.width == pixels.height == rule.size:
+            return np.ascontiguousarray(pixels.image())
         return rule.cut(pixels, rule.box(pixels.width, pixels.height, box and Box(*box)))
 
     def classify(self, picture: Image | Pixels, box: Box | None = None) -> Prediction:

@@ -20,6 +20,10 @@ def _warp(image: Image, linear: NDArray[np.float64], shift: NDArray[np.float64] 
     )
 
 
+def _turn(degrees: float) -> NDArray[np.float64]:
+    return np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2], np.float64)
+
+
 def scaled(crop: Image, factor: float) -> Image:
     """The crop with its contents larger by `factor`."""
     return _warp(crop, factor * np.eye(2))
@@ -27,9 +31,9 @@ def scaled(crop: Image, factor: float) -> Image:
 
 def varied(crop: Image, mask: Mask | None, rng: np.random.Generator) -> Image:
     """The crop from a slightly different place and, where a mask shows the object, on another surface."""
-    stretch = np.exp(rng.uniform(-0.2, 0.2))
-    turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(-20, 20), np.exp(rng.uniform(-0.43, 0.1)))[:, :2]
-    linear, shift = turn @ np.diag([stretch, 1 / stretch]), rng.uniform(-0.05, 0.05, 2) * len(crop)
+    stretch, along = np.exp(rng.uniform(-0.2, 0.2)), _turn(rng.uniform(0, 180))
+    linear = _turn(rng.uniform(-30, 30)) @ along @ np.diag([stretch, 1 / stretch]) @ along.T
+    linear, shift = linear * np.exp(rng.uniform(-0.36, 0.1)), rng.uniform(-0.08, 0.08, 2) * len(crop)
     moved = _warp(crop, linear, shift)
     if mask is None:
         return moved

@@ -1,0 +1,78 @@
+"""The local kernel in which every pair of nearby features counts, by its squared correlation.
+
+That sum over all pairs is the inner product of two second-moment matrices, so a view needs only
+its own: one for each place of a 4 x 4 grid, with the features weighted by their distance from it.
+The matrix square root then keeps a repeated texture from outvoting the rest.
+A row of such a matrix is one vector: 15 leading dimensions of the descriptor, and a constant.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lkcat.compute.jit import inline, jit
+from lkcat.compute.linear import multiply
+from lkcat.compute.simd import LANES, broadcast, fma, load, splat, store
+from lkcat.features.feature_set import Floats
+
+PLACES = np.array([0.2, 0.4, 0.6, 0.8], np.float32)
+SIGMA = 0.12
+CONSTANT = 0.3
+ROUNDS = 5
+
+_SIDE = len(PLACES)
+LENGTH = _SIDE**2 * LANES * (LANES + 1) // 2
+
+
+@inline
+def _root(matrix: Floats) -> Floats:
+    """Towards the square root of a matrix of trace one, by Newton-Schulz rounds, which need only products."""
+    identity = np.zeros((LANES, LANES), np.float32)
+    for row in range(LANES):
+        identity[row, row] = 1
+    inverse = identity
+    for _ in range(ROUNDS):
+        step = multiply(inverse, matrix)
+        for at in range(0, LANES**2, LANES):
+            store(step, at, fma(load(step, at), splat(-0.5), load(identity, at) * splat(1.5)))
+        matrix, inverse = multiply(matrix, step), multiply(step, inverse)
+    return matrix
+
+
+@jit
+def moments(points: Floats, positions: Floats) -> Floats:
+    """The upper triangles of the roots, place after place. `points` has at least 16 columns."""
+    count = len(points)
+    nearness = np.empty((2, _SIDE, count), np.float32)
+    products = np.empty((count, LANES**2), np.float32)
+    lead = np.empty((count, LANES), np.float32)
+    for point in range(count):
+        store(lead, point * LANES, load(points, point * points.shape[1]))
+        lead[point, LANES - 1] = CONSTANT
+        for axis in range(2):
+            for place in range(_SIDE):
+                away = (positions[point, axis] - PLACES[place]) / np.float32(SIGMA)
+                nearness[axis, place, point] = np.exp(np.float32(-0.5) * away * away)
+    for point in range(count):
+        line = load(lead, point * LANES)
+        for row in range(LANES):
+            store(products, (point * LANES + row) * LANES, line * broadcast(lead, point * LANES + row))
+    weights = np.empty((_SIDE**2, count), np.float32)
+    for place in range(_SIDE**2):
+        for point in range(count):
+            weights[place, point] = nearness[0, place % _SIDE, point] * nearness[1, place // _SIDE, point]
+    sums = multiply(weights, products)
+    out, at = np.empty(LENGTH, np.float32), 0
+    matrix = np.empty((LANES, LANES), np.float32)
+    for place in range(_SIDE**2):
+        trace = np.float32(1e-20)
+        for row in range(LANES):
+            trace += sums[place, row * (LANES + 1)]
+        for row in range(0, LANES**2, LANES):
+            store(matrix, row, load(sums, place * LANES**2 + row) * splat(1 / trace))
+        root = _root(matrix)
+        for row in range(LANES):
+            for column in range(row, LANES):
+                out[at] = 4 * root[row, column]
+                at += 1
+    return out
