@@ -1,0 +1,68 @@
+# Every parameter of the node, at its default. Copy this file and keep the lines that you change.
+# The key /** fits any node name and namespace.
+/**:
+  ros__parameters:
+    # The model's file, or office. Required.
+    model: ""
+    # Start with no categories when that file does not exist yet.
+    create_model: false
+    # Configure and activate at start, and exit if that fails.
+    autostart: true
+    # The colour or grey camera topic.
+    image_topic: "image"
+    # Depth that is aligned to the image; empty for none.
+    depth_topic: "depth"
+    # The calibration of the image; empty for none.
+    camera_info_topic: "camera_info"
+    # A Detection2DArray from another node; empty for none.
+    boxes_topic: "boxes"
+    # With auto, TOPIC/compressed is used while TOPIC has no publisher. One of auto, raw, compressed.
+    image_transport: "auto"
+    # The same for TOPIC/compressedDepth. One of auto, raw, compressed.
+    depth_transport: "auto"
+    # QoS of the camera's topics; auto is reliable while all their publishers are. One of auto, reliable, best_effort.
+    reliability: "auto"
+    # Seconds without a message before the node says why. A number from 0.5 to 3600.
+    silence_warning: 5.0
+    # Recognise only for a goal, a request or the console.
+    on_demand: false
+    # Seconds between looks for objects to remember, given depth and no other need; 0 for never. A number from 0 to 60.
+    memory_period: 0.5
+    # Most threads for recognition; 0 for LKCAT_THREADS or all cores. A whole number from 0 to 1024.
+    threads: 0
+    # Port of the web console; 0 for none. A whole number from 0 to 65535.
+    console_port: 0
+    # Address of the console; beyond loopback it needs a token.
+    console_host: "127.0.0.1"
+    # The console's secret.
+    console_token: ""
+    # Where objects come from; auto takes boxes while they arrive, else depth, else the picture. One of auto, depth, picture, boxes, centre.
+    scene.attention: "auto"
+    # Frame of the poses; empty for the camera's optical frame.
+    scene.target_frame: ""
+    # Frame of tracks and memory; empty for odom, or else the root of the tree.
+    scene.fixed_frame: ""
+    # The optical frame, where the driver's frame_id is wrong.
+    scene.camera_frame: ""
+    # Metres for each step of an integer depth image. A number from 1e-06 to 1.
+    scene.depth_unit: 0.001
+    # Seconds between a depth image and its colour frame. A number from 0 to 10.
+    scene.depth_tolerance: 0.05
+    # Seconds for which a depth image serves later frames. A number from 0 to 10.
+    scene.max_depth_age: 1.0
+    # Seconds that a live frame waits for a late transform. A number from 0 to 2.
+    scene.transform_wait: 0.1
+    # Seconds for a fetch goal that gives none. A number from 0.1 to 3600.
+    fetch.timeout: 10.0
+    # Fresh classifications in a row that must agree. A whole number from 1 to 100.
+    fetch.frames: 3
+    # Metres that the position may move in those frames, per metre. A number from 0.001 to 10.
+    fetch.steady: 0.03
+    # Seconds by which a stamp can trail the goal's clock; more is taken for a clock offset. A number from 0 to 60.
+    fetch.max_latency: 1.0
+    # Views to gather for a teach goal that gives no number. A whole number from 1 to 200.
+    teach.views: 20
+    # The fewest views that are still learned at the deadline. A whole number from 1 to 200.
+    teach.min_views: 5
+    # Seconds of gathering for a teach goal that gives none. A number from 0.1 to 3600.
+    teach.timeout: 10.0

@@ -13,10 +13,13 @@ from lkcat.messages.decode import decode_frame
 from lkcat.scene.result import Result
 from lkcat.workflows.engine import Engine
 from lkcat_ros.frame_requests import FrameRequests
+from lkcat_ros.input_thread import InputThread
 from lkcat_ros.inputs import Inputs
 from lkcat_ros.outputs import Outputs
 from lkcat_ros.settings import NodeSettings
 from lkcat_ros.worker import Worker
+
+TICK_SECONDS = 0.2
 
 
 class Activity:
@@ -30,23 +33,27 @@ class Activity:
         self._requests = FrameRequests()
         self._looked = -math.inf
         self.worker = Worker(self._process)
-        self.inputs = Inputs(node, engine.pipeline, self._on_image)
+        self._input_thread = InputThread(node)
+        self.inputs = Inputs(node, self._input_thread, engine.pipeline, self._on_image)
+        self.inputs.follow(settings)
+        self._input_thread.start(TICK_SECONDS, self._tick)
 
     def next_result(self, timeout: float) -> Future[Result | None]:
         """The result of a frame that has yet to arrive; None when none comes in time."""
         return self._requests.add(timeout)
 
-    def tick(self) -> None:
+    def stop(self) -> None:
+        self.engine.stop_goals()
+        self._input_thread.stop()
+        self.inputs.close()
+        self.worker.stop()
+        self._requests.expire(math.inf)
+
+    def _tick(self) -> None:
         """Keep deadlines and subscriptions up to date, also while the camera is dead."""
         self.engine.tick()
         self._requests.expire(time.monotonic())
         self.inputs.follow(self.settings)
-
-    def stop(self) -> None:
-        self.engine.stop_goals()
-        self.inputs.close()
-        self.worker.stop()
-        self._requests.expire(math.inf)
 
     def _on_image(self, message: Any) -> None:
         if not self.settings.on_demand or self.engine.needs_frames or self._requests.waiting:

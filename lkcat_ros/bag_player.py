@@ -71,11 +71,11 @@ class BagPlayer:
             if self._clock:
                 self._clock.publish(Clock(clock=Time(nanoseconds=record.time).to_msg()))
             try:
-                self._publishers[record.topic.name].publish(self._serialised(record))
+                self._publishers[record.topic.name].publish(self.serialised(record))
             except InputError as error:
                 log.warning("skipped a message on %s: %s", record.topic.name, error)
 
-    def _serialised(self, record: Record) -> bytes:
+    def serialised(self, record: Record) -> bytes:
         if record.topic.encoding == "cdr" and record.data.startswith(b"\0\1"):
             return bytes(record.data)
         # Compressed, or of ROS 1, whose CameraInfo has capital letters.

@@ -6,7 +6,6 @@ import logging
 import os
 
 from lkcat_ros.action import Fetch, Teach
-from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from lkcat.compute.threads import VARIABLE, cap_threads
@@ -21,15 +20,15 @@ from lkcat_ros.goal_server import GoalServer
 from lkcat_ros.message_classes import warn_of_missing_packages
 from lkcat_ros.outputs import Outputs
 from lkcat_ros.parameters import declare_parameters, on_change
-from lkcat_ros.rclpy_repairs import pace_clock, refuse_illegal_transitions
+from lkcat_ros.rclpy_repairs import ClockPace, refuse_illegal_transitions
 from lkcat_ros.ros_logging import forward_logs
 from lkcat_ros.services import Services
 from lkcat_ros.settings import READ_AT_CONFIGURE, NodeSettings
+from lkcat_ros.spinning import steady_timer
 
 log = logging.getLogger(__name__)
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
-TICK_SECONDS = 0.2
 
 
 class Categorizer(LifecycleNode):
@@ -46,9 +45,8 @@ class Categorizer(LifecycleNode):
         """There while the node is active."""
         self._outputs, self._console, self._serving = Outputs(self), ConsoleSwitch(), False
         diagnostics = Diagnostics(self)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # A paused simulation must not stop deadlines.
-        self.create_timer(TICK_SECONDS, self._tick, clock=steady)
-        self.create_timer(1.0, lambda: diagnostics.publish(self.activity), clock=steady)
+        steady_timer(self, 1.0, lambda: diagnostics.publish(self.activity))
+        ClockPace(self)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
@@ -74,7 +72,6 @@ class Categorizer(LifecycleNode):
             log.error("%s", error)
             return FAILURE
         self.activity = Activity(self, self.engine, self._outputs, self.settings)
-        self._tick()
         log.info(
             "ready, with %d categories, on %s",
             len(self.engine.model.categories),
@@ -106,11 +103,6 @@ class Categorizer(LifecycleNode):
         Services(self)
         GoalServer(self, Fetch, "~/fetch", fetch_action)
         GoalServer(self, Teach, "~/teach", teach_action)
-
-    def _tick(self) -> None:
-        pace_clock(self)
-        if self.activity:
-            self.activity.tick()
 
     def _apply(self, settings: NodeSettings) -> None:
         for name in READ_AT_CONFIGURE if self.engine else ():

@@ -12,6 +12,7 @@ from rclpy.action.server import ServerGoalHandle
 
 from lkcat.scene.fetch import FetchFeedback, FetchGoal, FetchOutcome, FetchRequest, Match, Region
 from lkcat.scene.result import Placement
+from lkcat.scene.transforms import vector
 from lkcat.workflows.engine import Engine
 from lkcat_ros.outputs import messages
 
@@ -40,7 +41,7 @@ def result(outcome: FetchOutcome) -> Fetch.Result:
         answer.pose = PoseStamped(header=best.header, pose=best.pose)
         if found.placement and found.optical:
             camera = found.placement.pose @ np.linalg.inv(found.optical.pose)
-            answer.viewpoint = messages.xyz("Point", camera[:3, 3])
+            answer.viewpoint = messages.xyz("Point", vector(camera[:3, 3]))
     if seen := outcome.last_seen:
         answer.has_last_seen = True
         answer.last_seen = Sighting(

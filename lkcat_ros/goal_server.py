@@ -9,7 +9,7 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
 
-from lkcat_ros.waiting import finished
+from lkcat_ros.spinning import finished
 
 if TYPE_CHECKING:
     from lkcat_ros.categorizer import Categorizer

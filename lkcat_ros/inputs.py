@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 
 from lkcat.messages.decode import decode_boxes, decode_camera, decode_depth, decode_transforms
@@ -22,7 +24,9 @@ TF_STATIC = StreamType("tf2_msgs/msg/TFMessage", queue=100, latched=True)
 
 
 class Inputs:
-    def __init__(self, node: Node, pipeline: Pipeline, on_image: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: Node, group: CallbackGroup, pipeline: Pipeline, on_image: Callable[[Any], None]
+    ) -> None:
         def add_depth(message: Any) -> None:
             pipeline.add_depth(decode_depth(message, pipeline.settings.depth_unit))
 
@@ -30,14 +34,13 @@ class Inputs:
             for transform in decode_transforms(message, static):
                 pipeline.add_transform(transform)
 
-        self.image = Stream(node, "image", IMAGE, on_image)
-        self.depth = Stream(node, "depth", DEPTH, add_depth)
-        self.camera_info = Stream(
-            node, "camera_info", CAMERA_INFO, lambda m: pipeline.set_camera(decode_camera(m))
-        )
-        self.boxes = Stream(node, "boxes", BOXES, lambda m: pipeline.add_boxes(decode_boxes(m)))
-        self.tf = Stream(node, "tf", TF, add_transforms)
-        self.tf_static = Stream(node, "tf_static", TF_STATIC, lambda m: add_transforms(m, static=True))
+        stream = partial(Stream, node, group)
+        self.image = stream("image", IMAGE, on_image)
+        self.depth = stream("depth", DEPTH, add_depth)
+        self.camera_info = stream("camera_info", CAMERA_INFO, lambda m: pipeline.set_camera(decode_camera(m)))
+        self.boxes = stream("boxes", BOXES, lambda m: pipeline.add_boxes(decode_boxes(m)))
+        self.tf = stream("tf", TF, add_transforms)
+        self.tf_static = stream("tf_static", TF_STATIC, lambda m: add_transforms(m, static=True))
         self.streams = (self.image, self.depth, self.camera_info, self.boxes, self.tf, self.tf_static)
 
     def follow(self, settings: NodeSettings) -> None:

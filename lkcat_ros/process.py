@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import signal
 import sys
@@ -14,8 +13,6 @@ if TYPE_CHECKING:
     from rclpy.executors import Executor
 
     from lkcat_ros.categorizer import Categorizer
-
-log = logging.getLogger(__name__)
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 FAILED = signal.SIGUSR1
@@ -56,15 +53,13 @@ def main() -> None:
 def _run(node: Categorizer, executor: Executor, stop: threading.Event) -> None:
     from rclpy.lifecycle import TransitionCallbackReturn
 
+    from lkcat_ros.spinning import spin_until
+
     transitions = (node.trigger_configure, node.trigger_activate) if node.settings.autostart else ()
     if not all(transition() == TransitionCallbackReturn.SUCCESS for transition in transitions):
         os.kill(os.getpid(), FAILED)
         return
-    while not stop.is_set():
-        try:
-            executor.spin_once()
-        except Exception:  # Such as an answer to a client that has gone.
-            log.exception("a callback failed; the node goes on")
+    spin_until(executor, stop)
     node.on_deactivate()
     deadline = time.monotonic() + FAREWELL_SECONDS
     while time.monotonic() < deadline:

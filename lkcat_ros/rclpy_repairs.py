@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import logging
-import time
 from typing import Any
 
 from lifecycle_msgs.srv import ChangeState
 from rclpy.action.server import RCLError
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+
+from lkcat.scene.frame import SECOND
+from lkcat_ros.spinning import steady_timer
 
 log = logging.getLogger(__name__)
 
-CLOCK_PERIOD = 0.05
+CLOCK_PERIOD = 0.1
+IDLE_PERIOD = 1.0
 
 
 def refuse_illegal_transitions(node: Node) -> None:
@@ -31,21 +35,28 @@ def refuse_illegal_transitions(node: Node) -> None:
     service.callback = answer
 
 
-def pace_clock(node: Node) -> None:
-    """rclpy turns its executor for each /clock message, which at a simulator's 1 kHz takes a whole core."""
-    for subscription in node.subscriptions:
-        if not isinstance(subscription.callback_group, _Paced) and subscription.msg_type.__name__ == "Clock":
-            subscription.callback_group = _Paced()
-            subscription.callback_group.add_entity(subscription)
+class ClockPace(ReentrantCallbackGroup):
+    """rclpy turns its executor for each /clock message, which at a simulator's 1 kHz takes a whole core.
 
+    This group takes over that subscription, and lets one message through for each tick of a timer.
+    """
 
-class _Paced(ReentrantCallbackGroup):
-    """Stays out of the executor's wait set for a moment after each message. /clock keeps only its newest."""
-
-    _next = 0.0
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._node, self._open = node, True
+        self._timer = steady_timer(node, IDLE_PERIOD, self._tick)
 
     def can_execute(self, entity: Any) -> bool:
-        return time.monotonic() >= self._next
+        return self._open
 
     def ending_execution(self, entity: Any) -> None:
-        self._next = time.monotonic() + CLOCK_PERIOD
+        self._open = False
+
+    def _tick(self) -> None:
+        self._open = True
+        clocks = [subscription for subscription in self._node.subscriptions if subscription.msg_type is Clock]
+        self._timer.timer_period_ns = round(SECOND * (CLOCK_PERIOD if clocks else IDLE_PERIOD))
+        for clock in clocks:
+            # Fast DDS also wakes a wait set that has only the QoS events of a subscription with unread data.
+            for entity in (clock, *clock.event_handlers):
+                entity.callback_group = self

@@ -13,7 +13,7 @@ from lkcat.errors import InputError, LkcatError
 from lkcat.messages.decode import decode_frame
 from lkcat.workflows.engine import Engine
 from lkcat_ros.outputs import messages
-from lkcat_ros.waiting import finished
+from lkcat_ros.spinning import finished
 
 if TYPE_CHECKING:
     from lkcat_ros.categorizer import Categorizer

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
@@ -41,7 +42,9 @@ class _Choice(NamedTuple):
 
 
 class Stream:
-    def __init__(self, node: Node, name: str, kind: StreamType, receive: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: Node, group: CallbackGroup, name: str, kind: StreamType, receive: Callable[[Any], None]
+    ) -> None:
         self.name = name
         self.topic = ""
         """The resolved name; empty while there is no subscription."""
@@ -49,7 +52,7 @@ class Stream:
         self.published = False
         self.cause = ""
         """Why nothing arrives, should that be so, and the remedy."""
-        self._node, self._kind, self._receive = node, kind, receive
+        self._node, self._group, self._kind, self._receive = node, group, kind, receive
         self._choice: _Choice | None = None
         self._subscription: Subscription | None = None
         self._heard = time.monotonic()
@@ -80,7 +83,12 @@ class Stream:
             # `cause` replaces rclpy's QoS warnings, whose handlers slow every turn of the executor.
             events = SubscriptionEventCallbacks(use_default_callbacks=False)
             self._subscription = self._node.create_subscription(
-                message_class(choice.message), choice.topic, self._take, qos, event_callbacks=events
+                message_class(choice.message),
+                choice.topic,
+                self._take,
+                qos,
+                callback_group=self._group,
+                event_callbacks=events,
             )
             self._choice, self.topic = choice, self._subscription.topic_name
 

@@ -10,7 +10,7 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image
 from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.result import Detection, Placement, Result
-from lkcat.scene.transforms import Vector
+from lkcat.scene.transforms import Vector, vector
 
 if TYPE_CHECKING:
     from lkcat.model.prediction import Prediction
@@ -82,7 +82,7 @@ class ResultMessages:
             if place := found.placement:
                 name = found.prediction.category
                 rgb = _KNOWN_RGB if name else _UNKNOWN_RGB
-                above = place.pose[:3, 3] + place.pose[:3, 2] * (place.size[2] / 2 + 0.03)
+                above = vector(place.pose[:3] @ (0, 0, place.size[2] / 2 + 0.03, 1))
                 box = {"pose": self.pose(place), "scale": self.xyz("Vector3", place.size)}
                 label = {"pose": self.pose(place, above), "scale": self.xyz("Vector3", (0.03, 0.03, 0.03))}
                 text = f"{name or 'unknown'} #{found.track}"

@@ -1,0 +1,51 @@
+"""Running an executor, and waiting in its callbacks without holding it up."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from rclpy import task
+from rclpy.callback_groups import CallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor
+from rclpy.node import Node
+from rclpy.timer import Timer
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+def spin_until(executor: Executor, stop: threading.Event) -> None:
+    """Wake the executor after setting `stop`."""
+    while not stop.is_set():
+        try:
+            executor.spin_once()
+        except Exception:  # Such as an answer to a client that has gone.
+            log.exception("a callback failed; the node goes on")
+
+
+def steady_timer(
+    node: Node, period: float, tick: Callable[[], None], group: CallbackGroup | None = None
+) -> Timer:
+    """A timer that a paused simulation does not stop."""
+    return node.create_timer(period, tick, group, Clock(clock_type=ClockType.STEADY_TIME))
+
+
+async def finished(node: Node, future: Future[T]) -> T:
+    """The future's result or exception. The callback that awaits this must be in a reentrant group."""
+    executor = node.executor
+    assert executor is not None
+    signal = task.Future(executor=executor)
+
+    def resume(_: Future[T]) -> None:
+        signal.set_result(None)
+        executor.wake()  # Before late Jazzy, a waiting task is only looked at when the executor wakes.
+
+    future.add_done_callback(resume)
+    await signal
+    return future.result()

@@ -1,0 +1,171 @@
+import itertools
+import math
+import re
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import Point
+from lkcat_ros.action import Fetch
+from lkcat_ros.msg import Category
+from rosgraph_msgs.msg import Clock
+from support.ros_rig import LATCHED, DeskCamera, header, stamp_of, transform_message
+from tf2_msgs.msg import TFMessage
+
+from lkcat.sources import desk
+
+Code = Fetch.Result
+
+
+def xyz(point):
+    return point.x, point.y, point.z
+
+
+def test_finds_the_cup_with_its_pose(rig, cup_shot):
+    cup = cup_shot.truths[0]
+    with DeskCamera(rig, [cup_shot]):
+        asked = time.time_ns()
+        goal = rig.send(Fetch, query="Bring me the mug, please", target_frame="map", timeout=30.0)
+        answer = rig.outcome(goal.answer)
+    found = answer.result
+    assert (answer.status, found.error_code, found.category) == (GoalStatus.STATUS_SUCCEEDED, 0, "cup")
+    assert (found.has_pose, found.pose.header.frame_id) == (True, "map")
+    assert stamp_of(found.pose) > asked
+    assert xyz(found.pose.pose.position) == pytest.approx(tuple(cup.item.centre), abs=0.02)
+    assert xyz(found.viewpoint) == pytest.approx(tuple(cup_shot.pose[:3, 3]), abs=1e-3)
+    assert (found.box.x_offset, found.box.y_offset) == pytest.approx(cup.box[:2], abs=12)
+    assert tuple(found.matches[0].support_plane) == pytest.approx((0, 0, 1, -desk.DESK_HEIGHT), abs=0.03)
+    assert goal.feedback
+
+
+def test_region_and_skipped_tracks_narrow_the_goal(rig, cup_shot):
+    def corners(x):
+        return {"region_min": Point(x=x, y=-1.0), "region_max": Point(x=x + 1, y=1.0, z=2.0)}
+
+    with DeskCamera(rig, [cup_shot]):
+        found = rig.fetch("a cup", target_frame="map", **corners(0.0))
+        assert found.error_code == Code.FOUND
+        assert rig.fetch("a cup", 0.8, target_frame="map", **corners(-1.0)).error_code != Code.FOUND
+        assert (
+            rig.fetch("a cup", 0.8, target_frame="map", skip_tracks=[found.track_id]).error_code != Code.FOUND
+        )
+
+
+def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
+    away = desk.photograph(
+        cup_shot.desk, desk.look_at(0.3, 60, 0, (-0.5, -0.3, desk.DESK_HEIGHT)), (480, 360)
+    )
+    results = rig.collect(Category, "lkcat/category")
+    assert rig.set("memory_period", 0.2).successful
+    with DeskCamera(rig, [cup_shot]) as camera:
+        rig.until(lambda: len(results) > 25)  # No goal and no subscriber asks for objects.
+        camera.show([away])
+        rig.spin(0.2)
+        answer = rig.fetch("a cup", 1, target_frame="map")
+    assert (answer.error_code, answer.has_last_seen) == (Code.NOT_SEEN, True)
+    assert xyz(answer.last_seen.pose.position) == pytest.approx(
+        tuple(cup_shot.desk.items[0].centre), abs=0.03
+    )
+
+
+def test_f25_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_shot):
+    tf = rig.publisher(TFMessage, "/tf", 100)
+    rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", np.eye(4)))
+    assert rig.set("scene.transform_wait", 1).successful
+    with DeskCamera(rig, [cup_shot], transforms=False) as camera:
+        missing = rig.fetch("a cup", 2, target_frame="site")
+        assert (missing.error_code, missing.has_pose) == (Code.NO_TRANSFORM, False)
+        assert "site" in missing.message
+        assert desk.OPTICAL_FRAME in missing.message
+
+        def one_frame_late(image):
+            tf.publish(transform_message(camera.stamps[-2], "map", desk.OPTICAL_FRAME, cup_shot.pose))
+            return image
+
+        camera.spoil = one_frame_late
+        found = rig.fetch("a cup", target_frame="site")
+    assert (found.error_code, found.pose.header.frame_id) == (Code.FOUND, "site")
+    assert xyz(found.pose.pose.position) == pytest.approx(tuple(cup_shot.desk.items[0].centre), abs=0.02)
+
+
+def test_f26_the_second_lap_of_old_stamps_answers_like_the_first(rig, cup_shot):
+    shift = np.eye(4)
+    shift[0, 3] = 2.0
+    rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", shift))
+    laps = []
+    with DeskCamera(rig, [cup_shot]) as camera:
+        for start in (5000, 1000):
+            camera.clock = itertools.count(start * 10**9, 66_000_000).__next__
+            rig.spin(0.3)
+            laps.append(rig.fetch("a cup", target_frame="site"))
+    assert [stamp_of(lap.pose) // 10**12 for lap in laps] == [5, 1]
+    expected = cup_shot.desk.items[0].centre + shift[:3, 3]
+    assert [xyz(lap.pose.pose.position) for lap in laps] == [pytest.approx(tuple(expected), abs=0.02)] * 2
+
+
+def test_f26_a_paused_clock_cannot_hang_a_goal(rig):
+    assert rig.set("use_sim_time", True).successful
+    rig.publisher(Clock, "/clock").publish(Clock(clock=header(7 * 10**9).stamp))
+    assert rig.fetch("a cup", 0.4).error_code == Code.NO_CAMERA
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_f29_cancel_ends_the_goal_and_the_next_one_works(rig, cup_shot, streaming):
+    results = rig.collect(Category, "lkcat/category")
+    with DeskCamera(rig, [cup_shot]) as camera:
+        camera.paused = not streaming
+        goal = rig.send(Fetch, query="a bottle", timeout=3000.0)
+        before = len(results)
+        rig.until(lambda: not streaming or len(results) > before + 2)
+        goal.handle.cancel_goal_async()
+        answer = rig.outcome(goal.answer)
+        assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_CANCELED, Code.CANCELED)
+        camera.paused = False
+        assert rig.fetch("a cup").error_code == Code.FOUND
+
+
+def test_f30_each_way_to_fail_has_its_code(rig, cup_shot):
+    with DeskCamera(rig, [cup_shot]) as camera:
+        first = rig.send(Fetch, query="a bottle", timeout=3000.0)
+        unknown = rig.fetch("a cupp", 3000)
+        assert (unknown.error_code, "cup" in unknown.message) == (Code.UNKNOWN_CATEGORY, True)
+        assert rig.fetch("not the cup", 3000).error_code == Code.NOT_UNDERSTOOD
+        assert rig.fetch("a cup", math.nan).error_code == Code.INVALID_GOAL
+        rig.until(lambda: first.feedback)
+        assert rig.fetch("a bottle", 1.5).error_code == Code.NOT_SEEN
+        answer = rig.outcome(first.answer)
+        assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED)
+        camera.paused = True
+
+
+def test_f30_cancels_that_race_with_success_leave_one_result_each(rig, close_cup):
+    goals = []
+    with DeskCamera(rig, [close_cup], rate=60, depth=False):
+        for index in range(24):
+            goals.append(rig.send(Fetch, query="a cup", timeout=30.0))
+            rig.spin(index * 0.005)
+            if index % 3:
+                goals[-1].handle.cancel_goal_async()
+        endings = {
+            (answer.status, answer.result.error_code) for answer in (rig.outcome(g.answer) for g in goals)
+        }
+    assert endings <= {
+        (GoalStatus.STATUS_SUCCEEDED, Code.FOUND),
+        (GoalStatus.STATUS_CANCELED, Code.CANCELED),
+        (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED),
+    }
+
+
+def test_the_example_client_gives_a_stand_off_pose(rig, cup_shot):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with DeskCamera(rig, [cup_shot]):
+        found = rig.program("fetch", "a cup", "--frame", "map", "--timeout", 30, **pipes)
+        unknown = rig.program("fetch", "a", "giraffe", **pipes)
+        text, complaint = found.communicate()[0], unknown.communicate()[0]
+    assert (found.returncode, unknown.returncode, len(complaint.splitlines())) == (0, 1, 1)
+    x, y, yaw = map(float, re.search(r"stand-off pose: x (\S+), y (\S+), yaw (\S+)", text).groups())
+    ahead = x + 0.6 * math.cos(yaw), y + 0.6 * math.sin(yaw)
+    assert ahead == pytest.approx(tuple(cup_shot.desk.items[0].centre[:2]), abs=0.02)
+    assert y < 0, "on the camera's side"

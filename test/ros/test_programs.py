@@ -1,0 +1,42 @@
+import json
+import subprocess
+
+import pytest
+from lkcat_ros.action import Fetch
+from lkcat_ros.msg import Category
+from support.ros_rig import executable, stamp_of
+
+from lkcat.sources import desk
+from lkcat.sources.recording import record
+
+
+def bag_of(shot, path, **options):
+    return record(path, desk.stream(shot.desk, 12, lambda _: shot.pose, (480, 360), rate=15), **options)
+
+
+@pytest.mark.parametrize("jpeg", [False, True])
+def test_a_bag_through_the_node_answers_as_replay_does(rig, model_file, cup_shot, tmp_path, jpeg):
+    bag, results = bag_of(cup_shot, tmp_path / "bag", jpeg=jpeg), rig.collect(Category, "lkcat/category")
+    player = rig.program("play_bag", bag, "--loop")
+    try:
+        found = rig.fetch("a cup", 60, target_frame="map")
+        rig.until(lambda: len(results) > 12)
+    finally:
+        player.terminate()
+    assert (found.error_code, found.has_pose, player.wait()) == (Fetch.Result.FOUND, True, 0)
+    lines = subprocess.check_output([executable("lkcat"), "replay", model_file, bag, "--json"]).splitlines()
+    replayed = {frame["stamp"]: frame["scores"] for frame in map(json.loads, lines)}
+    for result in results:
+        scores = dict(zip(result.categories, result.scores, strict=True))
+        assert scores == pytest.approx(replayed[stamp_of(result)], abs=1e-3)
+
+
+def test_a_real_ros_1_bag_plays_into_the_node(rig, data):
+    results = rig.collect(Category, "lkcat/category")
+    bag = max(data.glob("bags/*.bag"), key=lambda path: path.stat().st_size)
+    player = rig.program("play_bag", bag, "--loop", "--rate", 0.5)
+    try:
+        assert rig.until(lambda: results)[0].box.width > 0
+    finally:
+        player.terminate()
+    assert player.wait() == 0
