@@ -284,7 +284,9 @@ class FetchGoal(Goal[FetchOutcome]):
         inside = [d for d in result.detections if crop.box.intersection(d.box).area > d.box.area / 2]
         if result.attention in ("", "picture"):
             categories = self._query.categories
-            inside = [d for d in inside if d.track in self.request.skip or d.prediction.category in categories]
+            inside = [
+                d for d in inside if d.track in self.request.skip or d.prediction.category in categories
+            ]
         if not inside and result.attention != "boxes":
             no_pose = result.no_pose or NoPose(Lack.DEPTH, "depth shows no separate object in the crop")
             yield Detection(CROP_TRACK, crop, crop.box, view=crop, no_pose=no_pose)
@@ -303,7 +305,9 @@ class FetchGoal(Goal[FetchOutcome]):
             colour = f"it is {found.colours[0]}" if found.colours else "the camera gives no colour"
             return _Obstacle(ErrorCode.NOT_SEEN, f"no {self._query}: {seen}, but {colour}")
         if found.track in self.request.skip:
-            return _Obstacle(ErrorCode.NOT_SEEN, f"{seen} only as track {found.track}, which is to be skipped")
+            return _Obstacle(
+                ErrorCode.NOT_SEEN, f"{seen} only as track {found.track}, which is to be skipped"
+            )
         if region and place and not region.contains(place.centre):
             return _Obstacle(ErrorCode.NOT_SEEN, f"{seen}, but outside the region")
         if evidence.agreeing < self._settings.frames or not found.fresh:

@@ -46,7 +46,9 @@ class Goal(Generic[Outcome]):
 
     def _limit(self, timeout: float, default: float) -> None:
         if not 0 <= timeout <= MAX_TIMEOUT:
-            raise InputError(f"timeout must be from 0 (the default) to {MAX_TIMEOUT:g} seconds, not {timeout}")
+            raise InputError(
+                f"timeout must be from 0 (the default) to {MAX_TIMEOUT:g} seconds, not {timeout}"
+            )
         self._timeout = timeout or default
 
     def _admit(self, arrived: float | None) -> bool:
@@ -63,7 +65,9 @@ class Goal(Generic[Outcome]):
         if not self.frames:
             return f"no images came in {self.elapsed:.1f} s; check the camera and the image topic"
         if silence > min(SILENCE, 0.75 * self._timeout):
-            return f"no images came in the last {silence:.1f} s; the camera stopped after {self.frames} frames"
+            return (
+                f"no images came in the last {silence:.1f} s; the camera stopped after {self.frames} frames"
+            )
         return ""
 
     def _finish(self, outcome: Outcome) -> None:

@@ -89,11 +89,11 @@ def _phrases(role: _Role, listed: str, value: str = "") -> dict[Words, tuple[_Ro
 _GRAMMAR = {
     **_phrases(
         _Role.FILLER,
-        "fetch|bring|get|find|grab|give|hand|pass|take|show|locate|pick up|pick|look for|search for|go|go and|"
-        "where is|where's|where are|is there|do you see|me|us|for me|for us|to me|to us|please|kindly|now|"
-        "thanks|thank you|can you|could you|would you|will you|can i have|could i have|may i have|can i get|"
-        "i want|i need|i would like|i'd like|i want you to|i need you to|hey|hi|hello|ok|okay|robot|um|uh|"
-        "just|either",
+        "fetch|bring|get|find|grab|give|hand|pass|take|show|locate|pick up|pick|look for|search for|go|"
+        "go and|where is|where's|where are|is there|do you see|me|us|for me|for us|to me|to us|please|"
+        "kindly|now|thanks|thank you|can you|could you|would you|will you|can i have|"
+        "could i have|may i have|can i get|i want|i need|i would like|i'd like|i want you to|i need you to|"
+        "hey|hi|hello|ok|okay|robot|um|uh|just|either",
     ),
     **_phrases(_Role.ARTICLE, "a|an|the|some|any|one|1|one of the|a pair of|the pair of"),
     **_phrases(_Role.COLOUR, "red|orange|yellow|green|blue|purple|pink|brown|black|white|grey"),

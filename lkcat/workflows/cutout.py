@@ -6,7 +6,7 @@ wrong one would teach half an object.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -30,8 +30,10 @@ def from_depth(image: Image, depth: Metres) -> Mask | None:
     middle = depth[_MIDDLE][np.isfinite(depth[_MIDDLE])]
     if middle.size < depth[_MIDDLE].size / 4:
         return None
-    near = depth < np.percentile(middle, 25) * (1 + _DEPTH_BAND)
-    return _object(image, _morph(near, cv2.MORPH_CLOSE, 3))
+    nearest_valid = ndimage.distance_transform_edt(
+        np.isnan(depth), return_distances=False, return_indices=True
+    )
+    return _object(image, depth[tuple(nearest_valid)] < np.percentile(middle, 25) * (1 + _DEPTH_BAND))
 
 
 def from_motion(images: Sequence[Image]) -> list[Mask | None]:
@@ -41,7 +43,9 @@ def from_motion(images: Sequence[Image]) -> list[Mask | None]:
     for image in images:
         changed = np.asarray(cv2.absdiff(image, background)).max(axis=2) > _CHANGE
         still_camera = changed[_RIM].mean() < 0.25
-        masks.append(_object(image, _grown(image, changed)) if still_camera and changed.mean() > 0.02 else None)
+        masks.append(
+            _object(image, _grown(image, changed)) if still_camera and changed.mean() > 0.02 else None
+        )
     return masks
 
 
@@ -57,24 +61,27 @@ def _grown(image: Image, changed: Mask) -> Mask:
 
 def _object(image: Image, foreground: Mask) -> Mask | None:
     whole = _central_part(foreground)
-    rest = _central_part(_morph(whole & ~_hand(image, whole), cv2.MORPH_OPEN, 3))
-    mask = rest if rest.sum() > 0.3 * whole.sum() else whole  # else it has the colour of the hand
-    plausible = mask[_MIDDLE].mean() > 0.3 and mask[_RIM].mean() < 0.2
+    rests = (_central_part(_morph(whole & ~hand, cv2.MORPH_OPEN, 3)) for hand in _hands(image, whole))
+    mask = next((rest for rest in rests if rest.sum() > 0.4 * whole.sum()), whole)
+    plausible = mask[_MIDDLE].mean() > 0.2 and mask[_RIM].mean() < 0.2
     return ndimage.binary_fill_holes(mask) if plausible else None
 
 
-def _hand(image: Image, foreground: Mask) -> Mask:
-    """What reaches in from the edge: skin, and whatever has the colour of the sleeve or glove there."""
+def _hands(image: Image, foreground: Mask) -> Iterator[Mask]:
+    """Guesses at what reaches in from the edge, the boldest first.
+
+    That is skin, and whatever has the colour of the arm, sleeve or glove there. The second guess
+    spares an object of a colour like skin.
+    """
     entry = foreground & _morph(_RIM, cv2.MORPH_DILATE, 3)
     if not entry.any():
-        return entry
+        return
     colours = cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb)
     skin = cv2.inRange(colours, *map(np.array, _SKIN_YCRCB)) > 0
-    sleeve = (np.abs(colours - np.median(colours[entry], axis=0)) < (40, 8, 8)).all(axis=2)
-    if sleeve[_MIDDLE].mean() > 0.5:  # it is the object itself that reaches the edge
-        sleeve[:] = False
-    parts, _ = ndimage.label(_morph(foreground & (skin | sleeve), cv2.MORPH_CLOSE, 3))
-    return np.isin(parts, parts[entry & (parts > 0)])
+    arm = (np.abs(colours - np.median(colours[entry], axis=0)) < (40, 8, 8)).all(axis=2)
+    for coloured in (skin | arm, arm):
+        parts, _ = ndimage.label(_morph(foreground & coloured, cv2.MORPH_CLOSE, 3))
+        yield np.isin(parts, parts[entry & (parts > 0)])
 
 
 def _central_part(mask: Mask) -> Mask:

@@ -10,20 +10,21 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from lkcat.model.model import Model
+from lkcat.pictures.folders import name_key
 from lkcat.scene.fetch import ErrorCode, FetchFeedback, FetchGoal, FetchRequest, FetchSettings
 from lkcat.scene.frame import Frame
 from lkcat.scene.goal import Clock, Goal
 from lkcat.scene.pipeline import Pipeline, PipelineSettings
-from lkcat.scene.result import Detection, Result
+from lkcat.scene.result import Result
 from lkcat.settings import Settings
-from lkcat.workflows.gather import view_of
+from lkcat.workflows.gather import View
 from lkcat.workflows.store import ModelStore
 from lkcat.workflows.teaching import TeachCode, TeachFeedback, TeachGoal, TeachRequest, TeachSettings
 
@@ -151,9 +152,9 @@ class Engine:
         if self._teach and self._teach.learner:
             self._teach.learner.join(CLOSE_SECONDS)
 
-    def correct(self, result: Result, found: Detection | None, request: TeachRequest) -> None:
-        """Learn one object of a past result, or its crop, as what it really is."""
-        self._change(request.step, lambda model: request.taught(model, [view_of(model, result, found)]))
+    def learn(self, request: TeachRequest, views: Sequence[View]) -> None:
+        """Learn views that are already there, such as one that the model got wrong."""
+        self._change(request.step, lambda model: request.taught(model, views))
 
     def forget(self, category: str) -> None:
         self._change(f"forget {category}", lambda model: model.forget(category))
@@ -209,7 +210,8 @@ class Engine:
             self.pipeline.model = model
             if self._fetch and _running(self._fetch):
                 self._fetch.use_model(model)
-            if self._teach and self._teach.category in {*before.categories} - {*model.categories}:
+            gone = {*map(name_key, before.categories)} - {*map(name_key, model.categories)}
+            if self._teach and name_key(self._teach.category) in gone:
                 self._stop_gathering(f"superseded: {self._teach.category} was forgotten or renamed")
 
     def _stop_gathering(self, reason: str) -> None:

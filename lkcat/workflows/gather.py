@@ -25,7 +25,7 @@ MIN_SIDE = 24
 """Pixels that an object must span."""
 MIN_CONTRAST = 2.5
 """Grey levels per pixel at the strongest edges, after smoothing."""
-MIN_SHARPNESS = 1.3
+MIN_SHARPNESS = 1.4
 SAME_VIEW = 10.0
 NEW_VIEW = 0.5
 PAUSE = 0.3
@@ -117,7 +117,7 @@ class Gatherer:
 
     def __init__(self, model: Model, track: int | None = None, background: bool = False) -> None:
         self.refused: Counter[Refusal] = Counter()
-        self.taken_for: Counter[str] = Counter()
+        self.taken_for: list[str | None] = []
         """What the model already calls the views that were kept."""
         self._model, self._track, self._background = model, track, background
         self._kept: list[_Kept] = []
@@ -151,7 +151,9 @@ class Gatherer:
         found = next((d for d in result.detections if d.track == self._track), None)
         if self._track is not None and found is None:
             return Refusal.HIDDEN
-        prediction, box = (found.prediction, found.box) if found else (result.prediction, result.prediction.box)
+        prediction, box = (
+            (found.prediction, found.box) if found else (result.prediction, result.prediction.box)
+        )
         side = min(max(box.width, box.height), 128)
         if side < MIN_SIDE:
             return Refusal.SMALL
@@ -173,8 +175,7 @@ class Gatherer:
         surroundings = None if found else resize(result.frame.pixels.region(box, wide), wide, wide)
         self._kept.append(_Kept(view, thumbnail, sharpness, surroundings))
         self._last_kept = seconds
-        if prediction.category:
-            self.taken_for[prediction.category] += 1
+        self.taken_for.append(prediction.category)
         return None
 
     def _repeats(self, thumbnail: NDArray[np.float32], seconds: float) -> bool:

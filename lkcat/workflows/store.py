@@ -103,7 +103,7 @@ class ModelStore:
     def change(
         self, what: str, edit: Callable[[Model], Model], proceed: Callable[[], bool] = lambda: True
     ) -> bool:
-        """Store `edit` of the newest model as the step `what`, unless `proceed` says no at the last moment."""
+        """Store `edit` of the newest model as the step `what`, unless `proceed` at last says no."""
         with self._locked() as (target, history):
             staged = history / "staged"
             while True:

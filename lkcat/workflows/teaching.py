@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -68,6 +69,12 @@ class TeachRequest:
         """Its name in the history."""
         return "teach background" if self.background else f"teach {self.category.strip()}"
 
+    def looks_like(self, answers: Sequence[str | None]) -> str:
+        """The other category that a model gave to half of the views or more, if there is one."""
+        expected = name_key(self.category), name_key(self.kind)
+        others = Counter(name for name in list(answers) if name and name_key(name) not in expected)
+        return next((name for name, count in others.most_common(1) if count >= max(2, len(answers) / 2)), "")
+
     def taught(self, model: Model, views: Sequence[View]) -> Model:
         crops, masks = [view.crop for view in views], [view.mask for view in views]
         if self.background:
@@ -101,7 +108,7 @@ Commit = Callable[[str, Callable[["Model"], "Model"], Callable[[], bool]], Path]
 
 
 class TeachGoal(Goal[TeachOutcome]):
-    """Learning runs on a thread of its own. Until the new file is in place, any ending leaves the old model."""
+    """It learns on a thread of its own. Until the new file is in place, an ending keeps the old one."""
 
     def __init__(
         self,
@@ -126,7 +133,9 @@ class TeachGoal(Goal[TeachOutcome]):
         try:
             self._limit(request.timeout, settings.timeout)
             if not 0 < self._wanted <= MAX_GOAL_VIEWS:
-                raise InputError(f"views must be from 0 (the default) to {MAX_GOAL_VIEWS}, not {request.views}")
+                raise InputError(
+                    f"views must be from 0 (the default) to {MAX_GOAL_VIEWS}, not {request.views}"
+                )
             if not request.background:
                 self.category = category_name(request.category)
                 if request.kind:
@@ -203,7 +212,9 @@ class TeachGoal(Goal[TeachOutcome]):
             return self._committed
 
     def _conclude(self, code: TeachCode, message: str, path: str = "") -> None:
-        self._finish(TeachOutcome(code, message, self.category, len(self._gatherer), self._looks_like(), path))
+        self._finish(
+            TeachOutcome(code, message, self.category, len(self._gatherer), self._looks_like(), path)
+        )
 
     def _report(self, hint: str, learning: bool = False) -> None:
         if self._on_feedback:
@@ -218,9 +229,4 @@ class TeachGoal(Goal[TeachOutcome]):
         return f" (refused: {counts})" if counts else ""
 
     def _looks_like(self) -> str:
-        """The other category that the model gives to half of the views or more."""
-        expected = name_key(self.category), name_key(self.request.kind)
-        for name, count in dict(self._gatherer.taken_for).items():
-            if name_key(name) not in expected and count >= max(2, len(self._gatherer) / 2):
-                return name
-        return ""
+        return self.request.looks_like(self._gatherer.taken_for)

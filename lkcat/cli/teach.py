@@ -1,0 +1,54 @@
+"""`lkcat teach`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from lkcat.cli.options import model_argument, threads_option
+from lkcat.errors import MAX_VIEWS, InputError
+
+
+@click.command("teach")
+@model_argument
+@click.argument("words", metavar="CATEGORY PICTURE...", nargs=-1, required=True)
+@click.option("--particular", is_flag=True, help="This very object: its look-alikes are refused.")
+@click.option("--kind", default="", metavar="CATEGORY", help="What a particular object is found as, too.")
+@click.option("--background", is_flag=True, help="The pictures show no object. Leave out CATEGORY.")
+@click.option("--preset", default="fast", show_default=True, help="For a MODEL that does not exist yet.")
+@threads_option
+def command(
+    model_name: str, words: tuple[str, ...], particular: bool, kind: str, background: bool, preset: str
+) -> None:
+    """Add a category to MODEL, or extend one, from pictures or folders of one object.
+
+    A MODEL that does not exist is started. If a picture cannot be read, nothing is changed.
+    """
+    from lkcat.model.training import progress_bar
+    from lkcat.pictures.files import open_picture
+    from lkcat.pictures.folders import category_name, pictures_in
+    from lkcat.workflows.gather import View
+    from lkcat.workflows.store import ModelStore
+    from lkcat.workflows.teaching import TeachRequest
+
+    category, names = ("", words) if background else (category_name(words[0]), words[1:])
+    paths = [path for name in names for path in (pictures_in(name) if Path(name).is_dir() else [Path(name)])]
+    if not paths:
+        raise InputError(f"there are no pictures in {', '.join(names)}" if names else "name some pictures")
+    if len(paths) > MAX_VIEWS:
+        raise InputError(f"{len(paths):,} pictures are over the limit of {MAX_VIEWS:,} views")
+    store = ModelStore(model_name, create=True, preset=preset)
+    views = []
+    for path in progress_bar(paths, "reading", len(paths)):
+        pixels = open_picture(path)
+        try:
+            views.append(View(store.model.crop(pixels)))
+        except InputError as error:
+            raise InputError(f"cannot read {path}: {error}") from None
+    request = TeachRequest(category, particular=particular, kind=kind, background=background)
+    like = request.looks_like([store.model.classify(view.crop).category for view in views])
+    store.change(request.step, lambda model: request.taught(model, views))
+    if like:
+        click.echo(f"lkcat: it looked like {like}, so the two may be confused", err=True)
+    click.echo(f"taught {category or 'background'} from {len(views)} pictures; saved in {store.path}")

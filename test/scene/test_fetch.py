@@ -1,0 +1,261 @@
+import json
+import math
+import threading
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from lkcat.model.prediction import Prediction
+from lkcat.pictures.box import Box
+from lkcat.scene.fetch import CROP_TRACK, ErrorCode, FetchGoal, FetchRequest, Region
+from lkcat.scene.frame import SECOND, Frame
+from lkcat.scene.pipeline import PipelineSettings
+from lkcat.scene.result import Detection, Lack, NoPose, Placement, Result, Sighting
+from lkcat.scene.transforms import Transform, TransformBuffer, rigid
+
+CROP = Box(80, 0, 480, 480)
+NO_DEPTH = NoPose(Lack.DEPTH, "no depth image has come")
+EPOCH = 1000 * SECOND
+
+
+def said(category, confidence=0.9, box=CROP):
+    return Prediction(category, category or "cup", confidence, {}, box)
+
+
+def placed(*position):
+    return Placement(position, rigid(position, (0, 0, 0, 1)), (0.1, 0.1, 0.1))
+
+
+def thing(track, category="cup", at=(0, 0, 1), confidence=0.9, colours=("red",), fresh=True):
+    box = Box(300 + round(100 * at[0]) if at else 10 * track, 200, 40, 40)
+    prediction = said(category, confidence, box)
+    view, no_pose = prediction if fresh else None, None if at else NO_DEPTH
+    return Detection(track, prediction, box, None, colours, view, no_pose=no_pose, optical=at and placed(*at))
+
+
+class Script:
+    """Results written by the test, at 10 Hz on a clock of its own."""
+
+    def __init__(self, query="a cup", expects_depth=False, **request):
+        self.now, self.feedback, self.memory = 0.0, [], []
+        self.transforms = TransformBuffer()
+        self.transforms.add(Transform(0, "base", "camera", (0, 0, 1), (0, 0, 0, 1), static=True))
+        self.model = SimpleNamespace(
+            categories=("cup", "box", "my mug"), synonyms={}, kinds={"my mug": "cup"}
+        )
+        pipeline = SimpleNamespace(
+            model=self.model,
+            settings=PipelineSettings(),
+            live=False,
+            expects_depth=expects_depth,
+            last_seen=lambda frame: self.memory,
+        )
+        request = FetchRequest(query, **{"timeout": 3, **request})
+        self.goal = FetchGoal(request, pipeline, None, lambda: self.now, self.feedback.append)
+
+    def show(self, *things, crop=None, frames=1, lag=0.0, arrived=None, attention="depth"):
+        for _ in range(frames):
+            self.now += 0.1
+            result = Result(
+                Frame(EPOCH + round((self.now - lag) * SECOND), "camera", None),
+                said(crop),
+                things,
+                attention if things else "",
+                camera_frame="camera",
+                no_depth=None if things else NO_DEPTH,
+                transforms=self.transforms,
+            )
+            self.goal.observe(result.in_frame(""), arrived)
+        return self.outcome
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.goal.tick()
+        return self.outcome
+
+    @property
+    def outcome(self):
+        return self.goal.outcome.result() if self.goal.outcome.done() else None
+
+
+def tracks(outcome):
+    return [match.detection.track for match in outcome.matches]
+
+
+def test_a_colour_camera_finds_the_cup_in_the_crop_once_three_frames_agree():
+    script = Script()
+    assert script.show(crop="cup", frames=2) is None
+    outcome = script.show(crop="cup")
+    assert (outcome.code, tracks(outcome)) == (ErrorCode.FOUND, [CROP_TRACK])
+    answer = json.loads(json.dumps(outcome.as_json()))
+    assert (answer["category"], answer["has_pose"], answer["box"]) == ("cup", False, list(CROP))
+    assert [feedback.frames for feedback in script.feedback] == [1, 2]
+
+
+def test_a_flicker_is_no_cup():
+    script = Script()
+    for _ in range(11):
+        script.show(crop="cup", frames=2)
+        script.show(crop="box")
+    assert script.outcome.code is ErrorCode.NOT_SEEN
+
+
+def test_the_crop_does_not_overrule_the_objects_that_depth_shows_in_it():
+    assert Script().show(thing(1, "box"), crop="cup", frames=31).code is ErrorCode.NOT_SEEN
+
+
+def test_a_remembered_name_is_no_fresh_classification():
+    assert Script().show(thing(1, fresh=False), frames=31).code is ErrorCode.NOT_SEEN
+
+
+def test_f4_frames_from_before_the_goal_do_not_count():
+    script = Script()
+    assert script.show(crop="cup", frames=5, arrived=-0.01) is None
+    outcome = script.wait(3)
+    assert outcome.code is ErrorCode.NO_CAMERA
+    assert "no images came" in outcome.message
+
+
+def test_f4_a_camera_that_stops_is_named():
+    script = Script()
+    script.show(crop="cup", frames=2)
+    assert script.wait(3).code is ErrorCode.NO_CAMERA
+
+
+@pytest.mark.parametrize(("lag", "frames"), [(0.0, 3), (0.45, 7), (500.0, 3), (-500.0, 3)])
+def test_late_frames_wait_but_an_offset_clock_does_not(lag, frames):
+    script = Script(stamp=EPOCH)
+    assert script.show(crop="cup", frames=frames - 1, lag=lag) is None
+    assert script.show(crop="cup", lag=lag).code is ErrorCode.FOUND
+
+
+def test_the_position_must_be_steady():
+    script = Script()
+    for step in range(10):
+        assert script.show(thing(1, at=(0.05 * step, 0, 1))) is None
+    assert script.show(thing(1), frames=3).code is ErrorCode.FOUND
+
+
+def test_the_pose_is_in_the_target_frame():
+    match = Script(target_frame="base").show(thing(1), frames=3).matches[0]
+    assert (match.result.pose_frame, match.detection.placement.centre) == ("base", (0, 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("frame", "at", "code", "cause"),
+    [("base", None, ErrorCode.NO_DEPTH, "no depth"), ("mars", (0, 0, 1), ErrorCode.NO_TRANSFORM, "'mars'")],
+)
+def test_with_a_target_frame_a_sighting_without_a_pose_is_no_success(frame, at, code, cause):
+    outcome = Script(target_frame=frame).show(thing(1, at=at), frames=31)
+    assert outcome.code is code
+    assert cause in outcome.message
+
+
+def test_late_depth_is_waited_for_but_not_for_ever():
+    script = Script(expects_depth=True)
+    assert script.show(thing(1, at=None), frames=4) is None
+    assert script.show(thing(1), frames=3).matches[0].detection.placement
+    assert Script(expects_depth=True).show(thing(1, at=None), frames=7).code is ErrorCode.FOUND
+
+
+CUPS = (
+    thing(1, at=(0.3, 0, 1.0), confidence=0.95),
+    thing(2, at=(0, 0, 0.5), confidence=0.7, colours=("blue", "red")),
+    thing(3, "my mug", at=(-0.3, 0, 2.0), confidence=0.8, colours=("white",)),
+    thing(4, "box", at=(0.1, 0, 0.4)),
+)
+
+
+@pytest.mark.parametrize(
+    ("query", "more", "ranked"),
+    [
+        ("a cup", {}, [1, 3, 2]),
+        ("the nearest cup", {}, [2, 1, 3]),
+        ("the farthest cup", {}, [3, 1, 2]),
+        ("the rightmost cup", {}, [1, 2, 3]),
+        ("the red cup", {}, [1, 2]),
+        ("my mug", {}, [3]),
+        ("the nearest cup or box", {}, [4, 2, 1, 3]),
+        ("a cup", {"skip": frozenset({1})}, [3, 2]),
+        ("a cup", {"target_frame": "base", "region": Region((1, 1, 2.5), (-1, -1, 1))}, [1, 2]),
+        ("a green cup", {}, []),
+    ],
+)
+def test_all_matches_are_ranked(query, more, ranked):
+    assert tracks(Script(query, **more).show(*CUPS, frames=31)) == ranked
+
+
+def test_a_particular_object_answers_to_its_kind():
+    outcome = Script().show(CUPS[2], frames=3)
+    assert outcome.matches[0].category == "cup"
+    assert "my mug" in outcome.message
+
+
+def test_the_nearest_waits_for_an_object_that_is_not_classified_yet():
+    script = Script("the nearest cup")
+    assert script.show(CUPS[0], replace(CUPS[1], view=None), frames=5) is None
+    assert tracks(script.show(*CUPS[:2], frames=3)) == [2, 1]
+
+
+def test_the_nearest_of_two_is_not_guessed_without_depth():
+    outcome = Script("the nearest cup").show(thing(1, at=None), thing(2, at=None), frames=31)
+    assert outcome.code is ErrorCode.NO_DEPTH
+
+
+def test_a_skipped_cup_does_not_come_back_as_the_crop():
+    cup = replace(thing(1, at=None), box=Box(100, 20, 400, 400))
+    outcome = Script(skip=frozenset({1})).show(cup, crop="cup", frames=31, attention="picture")
+    assert outcome.code is ErrorCode.NOT_SEEN
+
+
+def test_a_timeout_says_where_and_when_the_object_was_last_seen():
+    script = Script()
+    script.memory = [
+        Sighting(8, "box", 0.9, (), EPOCH, "map", placed(0, 0, 0)),
+        Sighting(7, "cup", 0.9, (), EPOCH - 7 * SECOND, "map", placed(1, 2, 3)),
+    ]
+    outcome = script.show(frames=31)
+    assert (outcome.code, outcome.last_seen.track) == (ErrorCode.NOT_SEEN, 7)
+    assert "10.0 s ago, at (1.00, 2.00, 3.00) in 'map'" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("request_", "code"),
+    [
+        ({"query": "a zebra"}, ErrorCode.UNKNOWN_CATEGORY),
+        ({"query": "not the cup"}, ErrorCode.NOT_UNDERSTOOD),
+        ({"timeout": -1}, ErrorCode.INVALID_GOAL),
+        ({"timeout": math.nan}, ErrorCode.INVALID_GOAL),
+        ({"timeout": math.inf}, ErrorCode.INVALID_GOAL),
+        ({"region": Region((0, 0, np.nan), (1, 1, 1))}, ErrorCode.INVALID_GOAL),
+    ],
+)
+def test_f30_a_hopeless_goal_fails_at_once(request_, code):
+    assert Script(**request_).outcome.code is code
+
+
+def test_a_timeout_of_zero_is_the_default():
+    script = Script(timeout=0)
+    assert script.wait(9.9) is None
+    assert script.wait(0.2).code is ErrorCode.NO_CAMERA
+
+
+def test_f29_cancel_needs_no_frame():
+    script = Script()
+    script.goal.cancel()
+    assert script.show(crop="cup", frames=5).code is ErrorCode.CANCELED
+
+
+def test_f30_cancel_and_success_together_give_one_result():
+    for _ in range(50):
+        script, results = Script(), []
+        script.goal.outcome.add_done_callback(results.append)
+        script.show(crop="cup", frames=2)
+        canceller = threading.Thread(target=script.goal.cancel)
+        canceller.start()
+        script.show(crop="cup")
+        canceller.join()
+        assert len(results) == 1
+        assert script.outcome.code in (ErrorCode.FOUND, ErrorCode.CANCELED)

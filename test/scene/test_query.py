@@ -1,0 +1,113 @@
+import random
+
+import pytest
+
+from lkcat.errors import MAX_QUERY_LENGTH
+from lkcat.scene.query import NotUnderstoodError, Order, UnknownCategoryError, parse_query
+
+KNOWN = ("bottle", "box", "can", "cup", "laptop", "mouse", "orange", "scissors", "Küche", "<b>", "../x")
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("fetch a cup", "cup"),
+        ("Bring me the mug, please", "cup"),
+        ("cups", "cup"),
+        ("coffee_cup", "cup"),
+        ("\ufeff  CUP!\r\n", "cup"),
+        ("hey robot, could you go and get me a coffee-mug? Thanks.", "cup"),
+        ("I\u2019d like some boxes", "box"),
+        ("mice", "mouse"),
+        ("a pair of scissors", "scissors"),
+        ("can you fetch a can", "can"),
+        ("an orange", "orange"),
+        ("the orange cup", "orange cup"),
+        ("the gray cup", "grey cup"),
+        ("a cup or a bottle", "cup or bottle"),
+        ("a cup, a box, or a bottle", "cup or box or bottle"),
+        ("a red or blue cup", "red cup or blue cup"),
+        ("a red cup or a blue one", "red cup or blue cup"),
+        ("a red cup or bottle", "red cup or red bottle"),
+        ("a red cup or a bottle", "red cup or bottle"),
+        ("get the KU\u0308CHE", "Küche"),
+        ("fetch <b>", "<b>"),
+        ("fetch ../x", "../x"),
+    ],
+)
+def test_what_people_say(text, meaning):
+    assert str(parse_query(text, KNOWN)) == meaning
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [("a cup", Order.BEST), ("the closest red cup", Order.NEAREST), ("the cup on the left", Order.LEFTMOST)],
+)
+def test_order(text, order):
+    assert parse_query(text, KNOWN).order is order
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("not the cup", "not"),
+        ("don't fetch a cup", "don't"),
+        ("the cup behind the laptop", "behind"),
+        ("my cup", "my"),
+        ("two cups", "two"),
+        ("the empty cup", "empty"),
+        ("cup holder", "holder"),
+        ("a cup and a bottle", "and"),
+        ("cup, bottle", "cup"),
+        ("the red blue cup", "blue"),
+        ("the nearest farthest cup", "farthest"),
+        ("", "no object"),
+        ("fetch the red one", "no object"),
+        ("cup " * MAX_QUERY_LENGTH, "limit"),
+    ],
+)
+def test_a_word_that_matters_is_refused_by_name(text, named):
+    with pytest.raises(NotUnderstoodError, match=named):
+        parse_query(text, KNOWN)
+
+
+def test_a_taught_name_wins_over_grammar_and_synonyms():
+    known = ("cup", "mug", "red cup", "my cup", "salt or pepper", "glass", "glasses")
+    for name in known:
+        assert parse_query(f"bring me {name.upper()}, please", known).categories == {name}
+
+
+def test_a_model_brings_its_own_synonyms():
+    assert parse_query("two-wheelers", ["bike"], {"two wheeler": "bike"}).categories == {"bike"}
+
+
+def test_a_particular_object_is_also_its_kind():
+    known, kinds = ("cup", "my mug", "aspirin"), {"my mug": "cup", "aspirin": "box"}
+    assert parse_query("a cup", known, kinds=kinds).categories == {"cup", "my mug"}
+    assert parse_query("my mug", known, kinds=kinds).categories == {"my mug"}
+    assert "aspirin" in parse_query("boxes", known, kinds=kinds).categories
+
+
+@pytest.mark.parametrize("text", ["fetch a botle", "a cup or a botle"])
+def test_an_unknown_category_lists_what_is_close_and_known(text):
+    with pytest.raises(UnknownCategoryError, match=r"'botle'; did you mean bottle.*cup, laptop"):
+        parse_query(text, KNOWN)
+
+
+def test_random_requests_parse_or_are_refused_and_never_lose_a_word():
+    rng = random.Random(0)
+    harmless = [*KNOWN, "a", "the", "or", "red", "nearest", "please", "fetch", ",", "?", "_"]
+    weighty = ["not", "my", "behind", "zebra", "2", "\x00", "\ud800", "\U0001f600", "%s", "\\"]
+    understood = 0
+    for _ in range(1500):
+        words = rng.choices(harmless * 3 + weighty, k=rng.randint(0, 5))
+        try:
+            query = parse_query(" ".join(words), KNOWN)
+        except (NotUnderstoodError, UnknownCategoryError) as error:
+            assert str(error).isprintable()
+        else:
+            understood += 1
+            assert not set(words) & set(weighty)
+            assert query.categories <= set(words)
+            assert ("red" in words) <= ("red" in str(query))
+    assert understood > 200
