@@ -7,12 +7,13 @@ eq. 4.26, 4.29 and 4.30. Two views are alike when they match the same landmark f
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lkcat.compute.jit import jit
-from lkcat.compute.linear import apply, multiply, unit
+from lkcat.compute.linear import apply, multiply
 from lkcat.compute.simd import LANES, broadcast, load, maximum, splat, store
 from lkcat.features.feature_set import FeatureSet, Floats
 from lkcat.kernels.moments import moments
@@ -87,9 +88,19 @@ class Vocabulary(Words):
     """Words, and the directions in which the matches of views differ most."""
 
     mean: Floats
+    spread: Floats
     directions: Floats
-    """Signature length x matches."""
+    """Signature length x matches, orthonormal."""
+    gains: Floats
+    """The weight of each direction. The last is also that of all that the directions miss."""
 
     def signature(self, features: FeatureSet) -> Floats:
-        """A unit vector that stands for the set: the kernel between two sets follows from their product."""
-        return unit(apply(self.directions, self.matches(features) - self.mean))
+        """A vector that stands for the set: the kernel between two sets follows from their product.
+
+        It is shorter than one by what the directions miss, so a new kind of view is unlike all others.
+        """
+        matches = (self.matches(features) - self.mean) / self.spread
+        along = apply(self.directions, matches)
+        missed = max(matches @ matches - along @ along, 0) * self.gains[-1] ** 2
+        along *= self.gains
+        return along / np.float32(math.sqrt(along @ along + missed + 1e-20))

@@ -26,8 +26,8 @@ class VocabularySettings(Settings):
     length: int = setting(256, "Values that stand for the matches of a view.", 16, 1024)
 
 
-def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The first principal directions as columns, each divided by the root of its spread.
+def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The first principal directions as columns, and gains of one over the root of their spread.
 
     That is half way to full whitening, which would blow up noise. The directions come from a
     randomised range finder (Halko, Martinsson and Tropp 2011) with one power iteration.
@@ -38,7 +38,7 @@ def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> Floats:
     variances, axes = np.linalg.eigh(reduced.T @ reduced / len(centred))
     variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
     spread = np.maximum(variances, 1e-3 * variances[0] + 1e-12) ** 0.25
-    return np.ascontiguousarray(span @ axes / spread, np.float32)
+    return np.ascontiguousarray(span @ axes, np.float32), (1 / spread).astype(np.float32)
 
 
 def _cluster(points: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -60,7 +60,7 @@ def learn_vocabulary(
     sets = parallel_map(lambda features: features().descriptors, sample[:_VIEWS_FOR_WORDS])
     descriptors = np.concatenate([found[rng.permutation(len(found))[:_POINTS_A_VIEW]] for found in sets])
     centre = descriptors.mean(axis=0)
-    basis = _whitening(descriptors - centre, DIMENSIONS, rng)
+    basis = np.multiply(*_whitening(descriptors - centre, DIMENSIONS, rng))
     centres = _cluster(whiten(descriptors, basis, centre @ basis), padded(settings.words), rng)
     blocks = np.ascontiguousarray(centres.reshape(-1, LANES, DIMENSIONS).transpose(0, 2, 1))
     words = Words(basis, centre @ basis, blocks)
@@ -70,5 +70,7 @@ def learn_vocabulary(
 
     matches = np.array([row for row in parallel_map(match, sample) if row is not None])
     mean, spread = matches.mean(axis=0), matches.std(axis=0) + np.float32(0.01)
-    directions = _whitening(unit((matches - mean) / spread), settings.length, rng).T / spread
-    return Vocabulary(words.basis, words.offset, blocks, mean, np.ascontiguousarray(directions))
+    directions, gains = _whitening(unit((matches - mean) / spread), settings.length, rng)
+    return Vocabulary(
+        words.basis, words.offset, blocks, mean, spread, np.ascontiguousarray(directions.T), gains
+    )

@@ -71,6 +71,11 @@ def _check_examples(model: Model) -> None:
         _numbers(vocabulary.offset, (DIMENSIONS,), "the offset")
         _numbers(vocabulary.words, (len(vocabulary.words), DIMENSIONS, LANES), "the words")
         _numbers(vocabulary.mean, (matches,), "the mean")
+        _numbers(vocabulary.spread, (matches,), "the spread")
+        _numbers(vocabulary.gains, (len(vocabulary.directions),), "the gains")
+        _require(
+            len(vocabulary.gains) and len(vocabulary.words) and vocabulary.spread.min() > 1e-6, "vocabulary"
+        )
         _numbers(vocabulary.directions, (len(vocabulary.directions), matches), "the directions")
         shapes["jets"] = (len(vocabulary.directions),)
     else:

@@ -38,7 +38,7 @@ from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
 from lkcat.pictures.variations import Mask
 
-_MADE_UP_VIEWS = 96
+_MADE_UP_VIEWS = 144
 _SETTLED_VOCABULARY = 300
 
 

@@ -49,21 +49,33 @@ def noise(side: int, rng: np.random.Generator) -> Image:
     return np.clip(_tint(rng) + np.exp(rng.uniform(0.5, 4.3)) * grain, 0, 255).astype(np.uint8)
 
 
+def _draw_shape(
+    picture: Image, centre: NDArray[np.float64], size: float, angle: float, rng: np.random.Generator
+) -> None:
+    shape = (tuple(centre), (size, size * rng.uniform(0.1, 1)), angle)
+    if rng.random() < 0.4:
+        cv2.ellipse(picture, shape, _tint(rng).tolist(), -1, cv2.LINE_AA)
+    else:
+        cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), _tint(rng).tolist(), cv2.LINE_AA)
+
+
 def clutter(side: int, rng: np.random.Generator) -> Image:
     """Shapes of all sizes that cover one another, as the things in a room do."""
     picture = surface(side, rng)
     for size in sorted(side * np.exp(rng.uniform(-3, -0.4, rng.integers(6, 40))), reverse=True):
-        shape = (tuple(rng.uniform(0, side, 2)), (size, size * rng.uniform(0.1, 1)), rng.uniform(0, 180))
-        if rng.random() < 0.4:
-            cv2.ellipse(picture, shape, _tint(rng).tolist(), -1, cv2.LINE_AA)
-        else:
-            cv2.fillConvexPoly(
-                picture, cv2.boxPoints(shape).astype(np.int32), _tint(rng).tolist(), cv2.LINE_AA
-            )
+        _draw_shape(picture, rng.uniform(0, side, 2), size, rng.uniform(0, 180), rng)
     return picture
+
+
+def trinket(side: int, rng: np.random.Generator) -> Image:
+    """Shapes heaped in the middle. Without these, a model takes any object for one of its own."""
+    picture, angle = surface(side, rng), rng.uniform(0, 180)
+    for size in sorted(side * np.exp(rng.uniform(-2.2, -0.1, rng.integers(5, 14))), reverse=True):
+        _draw_shape(picture, rng.normal(side / 2, side / 8, 2), size, angle + rng.normal(0, 30), rng)
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), side / 200), np.uint8)
 
 
 def nothing_in_particular(side: int, count: int) -> list[Image]:
     """The same `count` pictures on every call."""
-    rng, kinds = np.random.default_rng(0), (surface, clutter, surface, noise)
+    rng, kinds = np.random.default_rng(0), (surface, clutter, surface, noise, trinket, trinket)
     return [kinds[index % len(kinds)](side, rng) for index in range(count)]
