@@ -85,9 +85,7 @@ def accuracy(data: Path) -> None:
         svm = fit_svm(matrix[np.ix_(train, train)], labels[train], SvmSettings())
         right.append(svm.scores(matrix[np.ix_(test, train[svm.support])]).argmax(axis=1) == labels[test])
     folds = np.mean(right, axis=1)
-    print(
-        f"eth80: {folds.mean():.1%}, {np.sum(right)} views; folds {folds.min():.1%} to {folds.max():.1%} (target 88%)"
-    )
+    print(f"eth80: {folds.mean():.1%} (target 88%); folds from {folds.min():.1%} to {folds.max():.1%}")
 
 
 if __name__ == "__main__":

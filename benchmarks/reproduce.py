@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 import click
-from reproduction import cogvis, planes, real_world
+from reproduction import cogvis, panels, planes, real_world, variants
 from reproduction.lab import Lab
 
 from lkcat.compute.threads import cap_threads
@@ -21,6 +21,9 @@ EXPERIMENTS = {
     "clutter": real_world.clutter,
     "matching": planes.matching,
     "office": real_world.office,
+    "panels": panels.panels,
+    "variants": variants.variants,
+    "discriminant": variants.discriminant,
 }
 
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from lkcat.pictures.crop import CropRule
+from lkcat.pictures.files import read_picture
 from lkcat.pictures.folders import labelled_pictures
 from lkcat.pictures.pixels import ArrayPixels, Image
 
@@ -55,3 +58,9 @@ def cogvis(data: Path, categories: Collection[str], around: bool = False) -> lis
     """The masked views of some categories: all 41 of each object, or the 16 around it."""
     views = [view for view in eth80_views(data) if view.category in categories]
     return [view for view in views if not around or view.path.name.startswith("090")]
+
+
+def plane_views(folder: Path) -> tuple[list[Image], list[NDArray[np.float64]]]:
+    """The six pictures of a plane, and the homography from the first to each."""
+    homographies = [np.eye(3), *(np.loadtxt(folder / f"H1to{number}p") for number in range(2, 7))]
+    return [read_picture(folder / f"img{number}.jpg") for number in range(1, 7)], homographies

@@ -37,7 +37,7 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-@dataclass
+@dataclass(eq=False)
 class Lab:
     data: Path
     cache: Path

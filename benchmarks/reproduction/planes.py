@@ -12,7 +12,7 @@ import numpy as np
 from lkcat.features.extract import FeatureSettings, extract
 from lkcat.kernels.local import KernelSettings, matches, pack
 from lkcat.pictures.crop import resize
-from lkcat.pictures.files import read_picture
+from reproduction.data import plane_views
 from reproduction.lab import GAMMAS, Lab
 from reproduction.report import plot, table
 
@@ -31,13 +31,11 @@ _WIDTHS: dict[str, list[dict[str, Any]]] = {
 def _correct_matches(folder: Path, kernels: list[dict[str, Any]]) -> list[list[float]]:
     """For each kernel and distance in the sequence, how many of the 50 best matches are right."""
     sets, points, from_first = [], [], []
-    for number in range(1, 7):
-        picture = read_picture(folder / f"img{number}.jpg")
+    for picture, homography in zip(*plane_views(folder), strict=True):
         factor = _WIDTH / picture.shape[1]
         size = _WIDTH, round(picture.shape[0] * factor)
         sets.append(extract(resize(picture, *size), FeatureSettings(points=156)))
         points.append(sets[-1].positions * size)
-        homography = np.loadtxt(folder / f"H1to{number}p") if number > 1 else np.eye(3)
         from_first.append(np.diag([factor, factor, 1]) @ homography)
     counts = np.zeros((len(kernels), len(_STEPS)))
     for row, kernel in enumerate(kernels):

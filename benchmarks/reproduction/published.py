@@ -1,4 +1,4 @@
-"""The papers' figures, in percent: mean and standard deviation of the recognition rate unless named otherwise."""
+"""The papers' figures, in percent. A pair is the mean and standard deviation of a recognition rate."""
 
 # Fritz 2004, Table B.1, for one to nine training objects.
 OBJECTS = [

@@ -80,7 +80,7 @@ def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
     from scale to scale. It is dropped when it loses that maximum or leaves the range of scales.
     Points that end in the same place are one.
     """
-    levels, starts = [], []
+    levels, starts = list[Floats](), list[int]()
     quota = dict(zip(SCALES, counts, strict=True))
     for level, sigma, step in scale_space(image, _SELECTION_SCALES):
         points = harris(level, sigma, level.size // 16)

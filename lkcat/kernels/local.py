@@ -190,11 +190,14 @@ def matches(a: Bank, b: Bank) -> Matches:
     table, scratch = _workspace(a, b)
     matching.similarities(a.sets[0], rows, b.sets[0], columns, settings.histogram_bins, table)
     logs, wanted = table[:rows, :columns], settings.matches
-    sizes = np.float32(math.sqrt(min(rows, wanted) * min(columns, wanted)))
+    sizes = np.array([math.sqrt(min(rows, wanted) * min(columns, wanted))], np.float32)
     if settings.matching == "best_match":
         first = np.concatenate([np.arange(rows), logs.argmax(axis=0)])
         second = np.concatenate([logs.argmax(axis=1), np.arange(columns)])
-        sizes, wanted = np.repeat(np.float32([2 * rows, 2 * columns]), [rows, columns]), rows + columns
+        sizes, wanted = (
+            np.repeat(np.array([2 * rows, 2 * columns], np.float32), [rows, columns]),
+            rows + columns,
+        )
     elif settings.matching == "optimal":
         first, second = _optimal_pairs(np.exp(logs + 1), wanted)
     else:

@@ -131,7 +131,7 @@ def _greedy_matches(
             found += mutual
             left += np.uintp((not mutual) & (value > _NEGLIGIBLE))
             ceiling = max(ceiling, value + np.float32(_NOTHING) * mutual)
-        alive = np.intp(left) if found > before else 0
+        alive = int(np.intp(left)) if found > before else 0
         if found >= wanted:
             safe = 0
             for match in range(found):
@@ -206,7 +206,7 @@ def kernel_block(
     lists = np.empty((2, scratch.shape[1]), np.int32)
     for k in range(len(b)):
         for h in range(max(k - diagonal, 0), len(a)):
-            rows, columns = np.intp(counts_a[h]), np.intp(counts_b[k])
+            rows, columns = int(np.intp(counts_a[h])), int(np.intp(counts_b[k]))
             if rows and columns:
                 similarities(a[h], rows, b[k], columns, bins, table)
                 if wanted:

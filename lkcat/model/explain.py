@@ -11,6 +11,7 @@ from lkcat.errors import InputError, ModelError
 from lkcat.features import windows
 from lkcat.features.extract import MAX_POINTS, FeatureSettings, extract
 from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.filters import grey
 from lkcat.features.pooled import pooled_jets
 from lkcat.kernels.local import KernelSettings, Matches, matches, pack
 from lkcat.learning.regions import RegionSettings, RegionSvm, as_windows, fit_views
@@ -28,6 +29,7 @@ _GRID = FeatureSettings(detector="grid", descriptor="window", windows=153)
 _REGIONS = RegionSettings(most=3000, cost=1.0)
 _POOLED_KERNEL = KernelSettings(metric="correlation", sigma=38)
 _COVERS = 7
+_FAINT = 10  # Grey levels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +84,10 @@ def _pull(model: Model, crop: Image, features: FeatureSet, label: int, rival: in
     if isinstance(head, RegionSvm):
         row = head.settings.between(as_windows(features), head.vectors).mean(axis=0)
         return row * (head.weights[label] - head.weights[-1 if rival is None else rival])
+    values = np.asarray(model.kernel_row(crop))
     if rival is None and len(head.weights) == 1:
-        return model.kernel_row(crop) * head.weights[label]
-    return model.kernel_row(crop) * head.contrast(label, len(head.weights) - 1 if rival is None else rival)
+        return values * head.weights[label]
+    return values * head.contrast(label, len(head.weights) - 1 if rival is None else rival)
 
 
 def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]:
@@ -113,6 +116,11 @@ def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]
     return supports
 
 
+def _window(crop: Image, centre: Floats, radius: float) -> tuple[slice, slice]:
+    x, y, side = (max(round(float(share) * len(crop)), 0) for share in (*(centre - radius), 2 * radius))
+    return Box(x, y, side, side).slices
+
+
 def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | None:
     """The distance of each window from the hyperplane between the category's windows and all others."""
     views = [view for view in model.examples.views if view.jpeg]
@@ -129,21 +137,23 @@ def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | No
         parallel_map(lambda index: extract(views[index].pictures(model.settings, 0)[0][1](), _GRID), chosen)
     )
     distances = fit_views(sets, own[chosen].astype(np.intp), _REGIONS).distances(found.descriptors)[:, 1]
-    return Regions(found.positions, distances, windows.RADIUS / windows.GRIDS[153][1][0], by_covering=False)
+    radius = windows.RADIUS / windows.GRIDS[_GRID.windows][1][0]
+    # Normalising the light raises the noise of a nearly flat window to full contrast, so those are faded.
+    contrast = np.array([grey(crop)[_window(crop, at, radius)].std() for at in found.positions], np.float32)
+    return Regions(found.positions, distances * contrast / (contrast + _FAINT), radius, by_covering=False)
 
 
 def _covered_regions(model: Model, crop: Image, label: int) -> Regions:
     """Without training crops: what the category's score loses when a window takes its mean colour."""
-    steps, radius = (np.arange(_COVERS, dtype=np.float32) + 1) / (_COVERS + 1), 1 / (_COVERS + 1)
-    positions = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    steps, radius = (np.arange(_COVERS) + 1) / (_COVERS + 1), 1 / (_COVERS + 1)
+    positions = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2).astype(np.float32)
 
     def score(picture: Image) -> float:
         margins = model.margins(picture)
         return -1.0 if margins is None else float(margins[label])
 
     def covered(position: Floats) -> float:
-        x, y, side = (round(float(value) * len(crop)) for value in (*(position - radius), 2 * radius))
-        picture, window = crop.copy(), Box(x, y, side, side).slices
+        picture, window = crop.copy(), _window(crop, position, radius)
         picture[window] = crop[window].mean(axis=(0, 1))
         return score(picture)
 

@@ -23,8 +23,9 @@ from lkcat.model.cues import Cues, Rows, SetCue
 from lkcat.model.examples import Progress, View, no_progress
 from lkcat.model.model import Model
 from lkcat.model.presets import ModelSettings
-from lkcat.model.trainer import fit, object_groups
+from lkcat.model.trainer import fit
 from lkcat.model.training import Pictures, read_views
+from lkcat.model.trials import object_groups
 from lkcat.pictures.distortions import distorted
 from lkcat.pictures.files import decode_picture
 from lkcat.pictures.folders import name_key

@@ -28,7 +28,7 @@ def _tile(crop: Image | None) -> Image:
     return np.asarray(cv2.resize(colour, (_TILE, _TILE), interpolation=cv2.INTER_CUBIC), np.uint8)
 
 
-def _captioned(image: Image, text: str, size: float = 0.48) -> Image:
+def captioned(image: Image, text: str, size: float = 0.48) -> Image:
     """The picture under a line of text, which shrinks to fit, with a margin on its left and below."""
     text = re.sub("[\\u0300-\\u036f]", "", unicodedata.normalize("NFKD", text))  # OpenCV 4 has no accents.
     font = cv2.FONT_HERSHEY_SIMPLEX
@@ -70,7 +70,7 @@ def _matches(explanation: Explanation, support: Support) -> Image:
         for end in ends:
             cv2.circle(pair, end, 3, colour, cv2.FILLED, cv2.LINE_AA)
     kept = "" if support.crop is not None else " (crop not kept)"
-    return _captioned(pair, f"{support.category or 'background'}: {support.share:.0%} of the support{kept}")
+    return captioned(pair, f"{support.category or 'background'}: {support.share:.0%} of the support{kept}")
 
 
 def draw_explanation(explanation: Explanation) -> Image:
@@ -83,13 +83,13 @@ def draw_explanation(explanation: Explanation) -> Image:
     )
     top = np.hstack(
         [
-            _captioned(_tile(crop), f"{answer} ({prediction.confidence:.0%})"),
-            _captioned(draw_points(crop, explanation.features), f"{len(explanation.features)} points"),
-            _captioned(_heat_map(crop, explanation.regions), heat),
+            captioned(_tile(crop), f"{answer} ({prediction.confidence:.0%})"),
+            captioned(draw_points(crop, explanation.features), f"{len(explanation.features)} points"),
+            captioned(_heat_map(crop, explanation.regions), heat),
         ]
     )
     title = f"Training views that speak for {name} against {explanation.rival or 'the background'}"
-    rows = [top, _captioned(top[:1, _GAP:] * 0 + 200, title, 0.55)]
+    rows = [top, captioned(top[:1, _GAP:] * 0 + 200, title, 0.55)]
     if explanation.supports:
         rows.append(np.hstack([_matches(explanation, support) for support in explanation.supports]))
     margins = (top.shape[1] + _GAP - row.shape[1] for row in rows)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from support.shapes import shape
+from support.shapes import shape, shapes
 
 import lkcat
 from lkcat.cli.explain import command
@@ -18,7 +18,6 @@ VARIANTS = {
     "fast": ("fast", {}),
     "classic without crops": ("classic", {"keep_crops": False}),
     "fast without crops": ("fast", {"keep_crops": False}),
-    "windows": ("classic", {"solver": "windows", "most": 300}),
 }
 
 
@@ -48,6 +47,12 @@ def test_the_mark_and_marked_views_explain_the_answer(variant):
     drawn = draw_explanation(found)
     heat = drawn[26:346, 670:990].astype(int)
     assert (heat[..., 2] - heat[..., 0])[128, 128] > 40
+
+
+def test_window_machines_are_explained_by_the_views_of_their_support_vectors():
+    windows = lkcat.train(shapes(range(3)), "classic", {"solver": "windows", "most": 300})
+    found = explain(windows, shape("triangle", 9))
+    assert found.category == found.supports[0].category == "triangle"
 
 
 def test_the_matches_shown_make_up_the_kernel_value():

@@ -1,6 +1,5 @@
 import functools
 
-import joblib
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -13,6 +12,7 @@ from lkcat.model.presets import preset_settings
 from lkcat.model.search import search, search_grid
 from lkcat.pictures.files import write_picture
 from lkcat.pictures.surfaces import clutter
+from lkcat.workflows.cluster import workers
 
 
 @functools.cache
@@ -57,9 +57,10 @@ def test_views_of_one_object_never_validate_one_another(tmp_path):
     assert trials[0].right <= 0.7 * trials[0].views
 
 
-def test_other_processes_give_the_same_trials():
-    grid = {"sigma": [5, 25]}
-    with joblib.parallel_config("loky", n_jobs=2):
+def test_a_dask_cluster_gives_the_same_trials():
+    distributed, grid = pytest.importorskip("distributed"), {"sigma": [5, 25]}
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster, workers(cluster.scheduler_address):
         elsewhere = search(classic(), grid)[1]
     assert elsewhere == search(classic(), grid)[1]
 
