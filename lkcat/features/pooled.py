@@ -28,6 +28,7 @@ LENGTH = 9 * LANES
 _SIGMA = 0.7
 _STEP = 4  # Pixels between the samples of the pooled map; cells are two samples apart.
 _WEAK = 6.0  # A response of this many grey levels counts half.
+_BLANK = 1.5  # Sensor noise and the shading of a wall stay below this in the coarsest octave.
 _FAINTEST_CORNER = 1e-3
 _LOG = (130 * np.log(np.arange(256) + 30.0)).astype(np.float32)
 
@@ -144,24 +145,25 @@ def _grid(count: int, octave: int) -> Floats:
 
 
 def pooled_jets(crop: Image, settings: PooledSettings) -> FeatureSet:
-    """The features of a square crop. A crop without a single corner has none."""
+    """The features of a square crop. A blank crop has none."""
     levels = [gaussian_blur(cv2.LUT(resize(grey(crop), SIDE, SIDE), _LOG), _SIGMA)]
     for side in (SIDE // 2, SIDE // 4):
         levels.append(
             gaussian_blur(cv2.resize(levels[-1], (side, side), interpolation=cv2.INTER_AREA), _SIGMA)
         )
-    corners = strongest_maxima(harris_response(levels[1], _SIGMA, 0.04), settings.corners, _FAINTEST_CORNER)
-    if not len(corners):
+    blocks = [block_responses(level, STEERING) for level in levels]
+    if blocks[-1].max() < _BLANK:
         return FeatureSet(
             np.zeros((0, 2), np.float32), np.zeros(0, np.float32), np.zeros((0, LENGTH), np.float32)
         )
+    corners = strongest_maxima(harris_response(levels[1], _SIGMA, 0.04), settings.corners, _FAINTEST_CORNER)
     places = [_grid(settings.grid * share // 14, octave) for octave, share in enumerate((14, 10, 5))]
     places[0] = np.concatenate([(corners[:, :2] + np.float32(0.5)) * np.float32(2 / SIDE), places[0]])
     positions = np.concatenate(places)
     scales, descriptors = np.empty(len(positions), np.float32), np.empty((len(positions), LENGTH), np.float32)
     start = 0
-    for level, points in zip(levels, places, strict=True):
+    for octave, points in zip(blocks, places, strict=True):
         part = slice(start, start := start + len(points))
-        describe(cells(block_responses(level, STEERING)), points, descriptors[part])
-        scales[part] = 2 * len(crop) / len(level)
+        describe(cells(octave), points, descriptors[part])
+        scales[part] = 2 * len(crop) / (_STEP * len(octave))
     return FeatureSet(positions, scales, descriptors)

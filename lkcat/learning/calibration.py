@@ -12,6 +12,19 @@ from lkcat.features.feature_set import Floats
 Index = NDArray[np.intp]
 
 _UNKNOWN_SHARE = 0.25
+_USUAL_RATE = 0.05
+_BULK = 0.3
+_TRUST = 0.2
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What a solver's scores usually mean, before any evidence."""
+
+    gain: float
+    level: float
+    sure: float
+    """A score that only a look-alike of the category reaches."""
 
 
 @dataclass(frozen=True)
@@ -20,14 +33,20 @@ class Calibration:
 
     gain: float
     level: float
-    threshold: float
+    thresholds: tuple[float, ...]
+    """For each category, the least confidence at which it is named."""
+
+    @property
+    def threshold(self) -> float:
+        """The strictest of them."""
+        return max(self.thresholds)
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
         odds = np.exp(np.minimum((scores.astype(np.float64) - self.level) * self.gain, 200))
         return odds / (1 + odds.sum(axis=-1, keepdims=True))
 
 
-def _fit(scores: Floats, truth: Index, weights: NDArray[np.float64], prior: Calibration) -> Calibration:
+def _fit(scores: Floats, truth: Index, weights: NDArray[np.float64], prior: Prior) -> Calibration:
     """Newton's method on the likelihood, drawn towards `prior`. A truth of -1 is none of the categories."""
     inputs = np.zeros((len(scores), scores.shape[1] + 1, 2))
     inputs[:, :-1, 0], inputs[:, -1, 1] = scores, 1
@@ -47,17 +66,51 @@ def _fit(scores: Floats, truth: Index, weights: NDArray[np.float64], prior: Cali
         if np.abs(step).max() < 1e-3:
             break
     gain = max(float(point[0]), prior.gain / 8)
-    return Calibration(gain, float(point[1]) / gain, prior.threshold)
+    return Calibration(gain, float(point[1]) / gain, ())
+
+
+def _stricter(rate: float, prior: Prior) -> float:
+    """How much more evidence a rate needs than the usual one."""
+    return float(np.log(_USUAL_RATE / rate) / prior.gain)
+
+
+def _threshold(known: Floats, strangers: Floats, background: Floats, prior: Prior, rate: float) -> float:
+    """The evidence that a share `rate` of never-taught things exceeds.
+
+    The left-out categories tell well where the bulk of such things lies, but not its tail, which in so
+    few categories hangs on whether two of them happen to look alike. So the tail is mostly taken to fall
+    exponentially, at the pace of the prior's gain. A single category has none to leave out, and there
+    the tail ends about where the category's own less typical views are.
+    """
+    tail = np.log((1 - _BULK) / rate) / prior.gain
+    floor = np.quantile(background, 1 - rate / 5)
+    if not len(strangers):
+        own = np.quantile(known, 0.55) if len(known) else prior.level
+        return float(max(floor + 0.5 / prior.gain, own + _stricter(rate, prior)))
+    expected = np.quantile(strangers, _BULK) + tail
+    return float(max(floor, expected + _TRUST * max(np.quantile(strangers, 1 - rate) - expected, 0)))
 
 
 def calibrate(
-    known: Floats, labels: Index, strangers: Floats, background: Floats, prior: Calibration, rate: float
+    known: Floats, labels: Index, strangers: Floats, background: Floats, prior: Prior, rate: float
 ) -> Calibration:
     """Calibrate on held-out scores: of known objects, of left-out categories, and of background."""
     unknown = strangers if len(strangers) else background
     share = _UNKNOWN_SHARE / (1 - _UNKNOWN_SHARE) * max(len(known), 1) / max(len(unknown), 1)
     weights = np.concatenate([np.ones(len(known)), np.full(len(unknown), share)])
     fitted = _fit(np.concatenate([known, unknown]), np.append(labels, [-1] * len(unknown)), weights, prior)
-    threshold = np.quantile(fitted.probabilities(unknown).max(axis=1), 1 - rate)
-    threshold = max(threshold, np.quantile(fitted.probabilities(background).max(axis=1), 0.99))
-    return Calibration(fitted.gain, fitted.level, float(np.clip(threshold, 0.4, 0.95)))
+
+    def evidence(scores: Floats) -> Floats:
+        """The score that a category without rivals needs for the same confidence."""
+        confidence = np.clip(fitted.probabilities(scores).max(axis=1), 1e-9, 1 - 1e-9)
+        return (fitted.level + np.log(confidence / (1 - confidence)) / fitted.gain).astype(np.float32)
+
+    needed = _threshold(evidence(known), evidence(strangers), evidence(background), prior, rate)
+    each = np.full(background.shape[1], needed)
+    if len(strangers):  # Look-alikes among the categories must not raise the bar for one that has none.
+        reached = np.maximum(
+            *(np.quantile(scores, 1 - rate / 5, axis=0) for scores in (strangers, background))
+        )
+        each = np.minimum(each, np.maximum(reached + 0.5 / prior.gain, prior.sure + _stricter(rate, prior)))
+    thresholds = fitted.probabilities(each.astype(np.float32)[:, None])[:, 0] * (rate < 1)
+    return Calibration(fitted.gain, fitted.level, tuple(thresholds.tolist()))

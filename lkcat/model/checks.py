@@ -100,7 +100,7 @@ def _check_fit(fitted: Fitted, categories: int, rows: int, descriptor: str) -> N
         _numbers(head.bias, (classes,), "the bias")
     _require(0 <= fitted.colour <= 1 and set(fitted.unmirrored) <= set(range(categories)), "choices")
     _require(0 < calibration.gain < 1e6 and math.isfinite(calibration.level), "calibration")
-    _require(0 <= calibration.threshold <= 1, "threshold")
+    _require(sum(0 <= bar <= 1 for bar in calibration.thresholds) == categories, "thresholds")
     counts = np.array([validation.views, validation.right, validation.accepted, validation.objects])
     _require(counts.shape == (4, categories) and counts.dtype == np.int64, "validation")
     pairs = [label for true, answer, _ in validation.confusions for label in (true, answer)]

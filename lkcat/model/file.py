@@ -11,7 +11,7 @@ import shutil
 import uuid
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -141,7 +141,7 @@ def _model(manifest: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
             heads[settings.train.solver](**parts),
             float(manifest["colour"]),
             tuple(manifest["unmirrored"]),
-            Calibration(*(float(manifest["calibration"][part.name]) for part in fields(Calibration))),
+            Calibration(**manifest["calibration"]),
             Validation(**manifest["validation"]),
         )
     return Model(

@@ -107,9 +107,9 @@ class Model:
     def decide(self, scores: dict[str, float], box: Box) -> Prediction:
         """Accept the best of some probabilities, or call them unknown."""
         best = max(scores, key=scores.__getitem__, default=None)
-        if not self.fitted or best is None or not scores[best]:
+        if not self.fitted or best not in self.categories or not scores[best]:
             return Prediction(None, None, 0.0, scores, box)
-        accepted = scores[best] >= self.fitted.calibration.threshold
+        accepted = scores[best] >= self.fitted.calibration.thresholds[self.categories.index(best)]
         return Prediction(best if accepted else None, best, scores[best], scores, box)
 
     @cached_property

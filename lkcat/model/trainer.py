@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from lkcat.compute.threads import thread_count
 from lkcat.errors import InputError
 from lkcat.features.feature_set import Floats
-from lkcat.learning.calibration import Calibration, calibrate
+from lkcat.learning.calibration import Calibration, Prior, calibrate
 from lkcat.learning.hinge import HingeFit
 from lkcat.learning.least_squares import LeastSquaresFit, Machines
 from lkcat.learning.regions import RegionSvm, WindowFit
@@ -25,9 +25,9 @@ MAX_HINGE_ROWS = 8_000
 
 _CHUNK = 2_048
 _PRIORS = {
-    "least_squares": Calibration(10.0, 0.45, 0.5),
-    "windows": Calibration(3.0, -0.4, 0.5),
-    "hinge": Calibration(3.0, 0.3, 0.5),
+    "least_squares": Prior(10.0, 0.4, 0.55),
+    "windows": Prior(4.5, -0.4, 0.0),
+    "hinge": Prior(4.5, -0.2, 0.15),
 }
 
 
@@ -82,7 +82,9 @@ def _solve(
 def _validation(known: Floats, labels: Index, objects: Index, calibration: Calibration) -> Validation:
     answers, count = known.argmax(axis=1), len(objects)
     right = answers == labels
-    accepted = right & (calibration.probabilities(known).max(axis=1) >= calibration.threshold)
+    accepted = right & (
+        calibration.probabilities(known).max(axis=1) >= np.take(calibration.thresholds, answers)
+    )
     views, rights, accepts = (
         np.bincount(labels[chosen], minlength=count).tolist() for chosen in (..., right, accepted)
     )

@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 def progress_bar(items: Iterable, doing: str, count: int) -> Iterable:
     from tqdm import tqdm
 
-    return tqdm(items, doing, count, leave=False, unit=" pictures", disable=None)
+    return tqdm(items, doing, count, leave=False, unit="", disable=None)
 
 
 def read_views(
