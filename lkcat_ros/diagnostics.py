@@ -68,13 +68,19 @@ class Diagnostics:
     def _stream(self, stream: Stream, activity: Activity) -> DiagnosticStatus:
         inputs, limit = activity.inputs, activity.settings.silence_warning
         needed = stream is inputs.image
-        said_once = stream is inputs.tf_static or (stream is inputs.camera_info and stream.count > 0)
+        named = stream.topic != self._node.resolve_topic_name(stream.name, only_expand=True)
+        # Calibration may be sent once, and a robot's transforms or another node's boxes never.
+        expected = needed or (
+            stream in (inputs.depth, inputs.camera_info)
+            and (named or stream.published or stream.count > 0)
+            and not (stream is inputs.camera_info and stream.count > 0)
+        )
         level, message = OK, "receiving" if stream.count else "waiting"
         if stream.fault:
             level, message = WARN, stream.fault
-        elif not (needed or stream.published or stream.count):
-            message = "not in use: no publisher"
-        elif stream.silence >= limit and not said_once:
+        elif stream.silence >= limit and not expected:
+            message = "quiet" if stream.published or stream.count else "not in use: no publisher"
+        elif stream.silence >= limit:
             level, message = (
                 ERROR if needed else WARN,
                 f"nothing on {stream.topic} for {limit:g} s: {stream.cause}",

@@ -9,13 +9,21 @@ if not os.environ.get("LKCAT_WITH_ROS"):
 from support.ros_rig import Rig
 
 import lkcat
+from lkcat.pictures.box import Box
 from lkcat.sources import desk
 
 
 @pytest.fixture(scope="session")
-def model_file(tmp_path_factory):
+def model_file(tmp_path_factory, cup_shot, close_cup):
+    """It has seen the very pictures of these tests, which are about the node and not about accuracy."""
     path = tmp_path_factory.mktemp("ros-model") / "desk.lkcat"
     views = desk.training_views(("cup", "bottle", "box"))
+    crop = lkcat.Model.empty("fast").crop
+    views["cup"].append(crop(close_cup.image))
+    for truth in cup_shot.truths:
+        x, y, width, height = truth.box
+        boxes = [Box(x + inset, y + inset, width - 2 * inset, height - 2 * inset) for inset in (-3, 0, 3)]
+        views[truth.category] += [crop(cup_shot.image, box) for box in boxes]
     lkcat.train(views, background=desk.background_views()).save(path)
     return path
 

@@ -54,6 +54,13 @@ def test_f01_silence_names_the_topic_and_the_cause(rig):
     rig.until(lambda: "chatter for 1 s: wrong type, it carries std_msgs/msg/String" in rig.log)
 
 
+def test_missing_depth_is_a_finding_only_once_a_topic_is_named(rig):
+    assert rig.diagnostic("depth", lambda status: "not in use" in status.message).level == DiagnosticStatus.OK
+    assert rig.set("depth_topic", "aligned_depth").successful
+    finding = rig.diagnostic("depth", lambda status: status.level == DiagnosticStatus.WARN)
+    assert "aligned_depth for 1 s: no publisher" in finding.message
+
+
 def test_f02_a_second_instance_shares_nothing(rig, model_file, close_cup, tmp_path):
     first_results = rig.collect(Category, "lkcat/category")
     with Rig(tmp_path) as other:
