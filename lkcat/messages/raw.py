@@ -110,6 +110,8 @@ class RawPixels:
         part = self.array[down, across]
         if part.itemsize > 1:
             part = (part >> self._spare_bits).astype(np.uint8)
+        if self.conversion == cv2.COLOR_RGB2BGR and part.size == 3:  # OpenCV 4.5 fails on this one pixel.
+            return part[..., ::-1].copy()
         if self.conversion is not None:
             return np.asarray(cv2.cvtColor(part, self.conversion), np.uint8)
         return part[..., 0] if part.shape[2] == 1 else part

@@ -16,7 +16,7 @@ from mcap.records import Channel, Chunk, Message, Schema
 from rosbags.typesys.msg import normalize_msgtype
 
 from lkcat.errors import InputError
-from lkcat.sources.storage.part import MAX_RECORD_BYTES, Part, Record, Topic, check_record, read_exactly
+from lkcat.sources.storage.part import Part, Record, Topic, check_record, read_exactly
 
 MAGIC = b"\x89MCAP0\r\n"
 
@@ -36,7 +36,7 @@ def _topic(channel: Channel, schema: Schema | None) -> Topic:
 class McapPart(Part):
     def _read_index(self) -> bool:
         with self.path.open("rb") as file:
-            summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
+            summary = SeekingReader(file).get_summary()
         if not (summary and summary.statistics and summary.schemas and summary.channels):
             return False
         for chunk in summary.chunk_indexes:
@@ -52,7 +52,7 @@ class McapPart(Part):
 
     def _indexed(self, names: Collection[str]) -> Iterator[Record]:
         with self.path.open("rb") as file:
-            reader = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES)
+            reader = SeekingReader(file)
             for _, channel, message in reader.iter_messages(list(names)):
                 yield Record(self._topics[channel.id], message.log_time, message.data)
 
