@@ -158,9 +158,7 @@ def score(folders: Sequence[Path], names: Sequence[str]) -> None:
     for name in names:
         embed = embedder(name)
         train, test = (embedded(embed, folder) for folder in folders)
-        print(
-            f"{name}: {fit_head(*train).score(*test):.1%} of {len(test[1])} pictures, {len(shared)} categories"
-        )
+        print(f"{name}: {fit_head(*train).score(*test):.1%} of {len(test[1])} in {len(shared)} categories")
 
 
 if __name__ == "__main__":
