@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lkcat.pictures.box import Box
-from lkcat.scene.frame import Frame, Mask
+from lkcat.scene.frame import Frame, Mask, Metres
 from lkcat.scene.transforms import (
     Matrix,
     Quaternion,
@@ -144,6 +144,9 @@ class Result:
     """The frame in which tracks and memory are kept; empty while the camera's pose is unknown."""
     no_depth: NoPose | None = None
     """Like `no_pose`, leaving transforms aside."""
+    depth: Metres | None = field(default=None, repr=False)
+    """The registered depth picture that served this frame, at any resolution."""
+    depth_stamp: int = 0
     transforms: TransformBuffer = field(default_factory=TransformBuffer, repr=False)
 
     def in_frame(self, target_frame: str, wait: float = 0.0) -> Result:

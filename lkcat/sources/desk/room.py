@@ -83,7 +83,7 @@ class Desk:
         for thing in things:
             turn, tipped = rng.uniform(0, 360), bool(rng.random() < lying)
             reach = _reach(Item(thing, lying=tipped))
-            for spread in np.linspace(0.25 if items else 0, 0.9, 1000):
+            for spread in np.linspace(0.4 if items else 0, 0.9, 1000):
                 x, y = spread * _HALF_TOP * rng.uniform(-1, 1, 2)
                 if all(np.hypot(x - other.x, y - other.y) > reach + _reach(other) + 0.02 for other in items):
                     items.append(Item(thing, float(x), float(y), turn, tipped))

@@ -1,0 +1,30 @@
+"""The settings of a pipeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lkcat.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class PipelineSettings(Settings):
+    attention: str = setting(
+        "auto",
+        "Where objects come from; auto takes boxes while they arrive, else depth, else the picture.",
+        choices=("auto", "depth", "picture", "boxes", "centre"),
+    )
+    target_frame: str = setting("", "Frame of the poses; empty for the camera's optical frame.")
+    fixed_frame: str = setting(
+        "", "Frame of tracks and memory; empty for odom, or else the root of the tree."
+    )
+    camera_frame: str = setting("", "The optical frame, where the driver's frame_id is wrong.")
+    depth_unit: float = setting(0.001, "Metres for each step of an integer depth image.", 1e-6, 1.0)
+    depth_tolerance: float = setting(0.05, "Seconds between a depth image and its colour frame.", 0.0, 10.0)
+    max_depth_age: float = setting(1.0, "Seconds for which a depth image serves later frames.", 0.0, 10.0)
+    transform_wait: float = setting(0.1, "Seconds that a live frame waits for a late transform.", 0.0, 2.0)
+    max_distance: float = setting(3.0, "Metres up to which depth is searched for objects.", 0.2, 20.0)
+    proposals: int = setting(16, "Boxes tried in a picture without depth.", 1, 200)
+    classifications: int = setting(
+        0, "Objects classified in one frame at most; 0 to suit the preset.", 0, 1000
+    )
