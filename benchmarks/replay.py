@@ -1,4 +1,4 @@
-"""`lkcat replay` of 1080p bags against one thread that only reads and decodes them.
+"""`lkcat replay` of 1080p bags against one thread that only reads and decodes them, and of RGB-D.
 
     python benchmarks/replay.py [--frames 1000] [--raw-frames 200]
 
@@ -21,8 +21,8 @@ import lkcat
 from lkcat.messages.typestore import make
 from lkcat.pictures.files import encode_jpeg
 from lkcat.scene.frame import SECOND
-from lkcat.sources.desk import CATEGORIES, Desk, make_thing, photograph, sway, training_views
-from lkcat.sources.recording import BagWriter, header, image_message
+from lkcat.sources.desk import CATEGORIES, Desk, make_thing, photograph, stream, sway, training_views
+from lkcat.sources.recording import BagWriter, header, image_message, record
 
 CONVERSIONS = {"rgb8": cv2.COLOR_RGB2BGR, "yuyv": cv2.COLOR_YUV2BGR_YUY2}
 
@@ -61,9 +61,9 @@ def decode_only(bag):
     return time.perf_counter() - started
 
 
-def replay(model, bag, count, threads=0):
+def replay(model, bag, count, *options):
     """Seconds from the first line of JSON to the last, for all frames: start-up is left out."""
-    command = [sys.executable, "-m", "lkcat", "replay", model, bag, "--json", "--threads", str(threads)]
+    command = [sys.executable, "-m", "lkcat", "replay", model, bag, "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         times = [time.perf_counter() for _ in process.stdout]
     assert process.returncode == 0 and len(times) == count
@@ -88,9 +88,18 @@ def main():
             count = arguments.frames if encoding == "jpeg" else arguments.raw_frames
             with tempfile.TemporaryDirectory() as inner:
                 bag = write_bag(Path(inner, "bag"), [message_of(bgr, encoding) for bgr in pictures], count)
-                seconds = decode_only(bag), replay(model, bag, count), replay(model, bag, count, threads=1)
+                seconds = (
+                    decode_only(bag),
+                    replay(model, bag, count),
+                    replay(model, bag, count, "--threads=1"),
+                )
             cells = " | ".join(f"{1000 * value / count:.2f} ms" for value in seconds)
             print(f"| {encoding} | {count} | {cells} | {seconds[1] / seconds[0]:.2f} |", flush=True)
+        bag = record(Path(folder, "desk"), stream(desk, 120, noise=True))
+        speed = 120 / 30 / replay(model, bag, 120, "--objects", "--set", "target_frame=map")
+        print(
+            f"\nVGA RGB-D at 30 Hz with --objects, six in view: {speed:.1f} times real time (target: over 1)"
+        )
 
 
 if __name__ == "__main__":

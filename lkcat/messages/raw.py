@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lkcat.errors import MAX_MESSAGE_BYTES, InputError
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image, Pixels, check_size
+from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size
 
 log = logging.getLogger(__name__)
 
@@ -64,24 +64,15 @@ def rows(message: Any, kind: str, channels: int, count: int = 0) -> NDArray:
 
 
 @dataclass(frozen=True, eq=False)
-class RawPixels:
+class RawPixels(ArrayPixels):
     """Pixels as the camera sent them, height x width x channels.
 
     With a `halo`, neighbours share their colour (YUV, Bayer): a region is converted from an even row and
     column and with that many more pixels around it, so that it equals the same part of the whole picture.
     """
 
-    array: NDArray
     conversion: int | None
     halo: int | None = None
-
-    @property
-    def width(self) -> int:
-        return self.array.shape[1]
-
-    @property
-    def height(self) -> int:
-        return self.array.shape[0]
 
     def image(self) -> Image:
         return self._whole

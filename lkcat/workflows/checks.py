@@ -111,8 +111,11 @@ def check_fetch(fetch: Fetch, model: Model) -> None:
 
 
 def fetch_verdict(fetch: Fetch, outcome: FetchOutcome, end: float, model: Model, jpeg: bytes) -> Verdict:
-    expected = fetch.outcome.name.lower().replace("_", " ")
-    name = f"{fetch.name}: " * bool(fetch.name) + f"fetch {fetch.query!r} at {fetch.at:g} s: {expected}"
+    expected = fetch.outcome.name.lower()
+    name = (
+        f"{fetch.name}: " * bool(fetch.name)
+        + f"fetch {fetch.query!r} at {fetch.at:g} s, expecting {expected}"
+    )
     passed, detail = outcome.code is fetch.outcome, f"after {end - fetch.at:.2f} s: {outcome.message}"
     if not passed:
         detail = f"ended as {outcome.code.name.lower()} {detail}"

@@ -100,15 +100,14 @@ def test_f03_a_slower_robot_takes_the_newest_frame_whenever_it_is_free():
     times = [line["time"] for line in replayed(parade(), "--to", 1.25, "--frame-time", 0.23)]
     assert times == [0, 0.2, 0.4, 0.6, 0.9, 1.1, 1.2]
     assert len(replayed(parade(), "--frame-time", 0.05)) == 30
-    quick, slow = (
-        replayed(parade(), "--fetch", "cup", "--frame-time", cost)[-1]["fetch"] for cost in (0, 0.23)
-    )
+    options = ["--fetch", "cup", "--set", "attention=centre", "--frame-time"]
+    quick, slow = (replayed(parade(), *options, cost)[-1]["fetch"] for cost in (0, 0.23))
     assert quick["found"] and slow["found"] and slow["time"] >= 0.69 > quick["time"]
 
 
 def test_f04_a_goal_runs_on_the_bags_clock_and_sees_no_earlier_frame():
     def fetch(*options):
-        return replayed(parade(), "--fetch", *options)[-1]["fetch"]
+        return replayed(parade(), "--set", "attention=centre", "--fetch", *options)[-1]["fetch"]
 
     assert fetch("Bring me the bottle, please")["stamp"] >= START + 1.2 * SECOND
     early = fetch("a bottle", "--timeout", 0.75)

@@ -58,7 +58,7 @@ def test_spans_pass_and_fail(check, span, passes):
         ("query: a cup or a bottle, category: cup", True),
         ("query: a cup or a bottle, category: bottle", False),
         ("query: a giraffe, outcome: unknown_category", True),
-        ("query: a cup, frame: map, within: 0.8, outcome: no_depth", True),
+        ("query: a cup, frame: eye, within: 0.8, outcome: no_depth", True),
         ("query: a cup, position: [0, 0, 1]", False),
         ("query: a cup, at: 9, outcome: not_seen", False),
     ],

@@ -14,12 +14,22 @@ from lkcat.cli import lkcat as commands
 from lkcat.errors import LkcatError
 from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.frame import SECOND, Frame
-from lkcat.sources.desk import Desk, Item, background_views, make_thing, stream, sway, training_views
+from lkcat.sources.desk import (
+    Desk,
+    Item,
+    background_views,
+    make_thing,
+    photograph,
+    stream,
+    sway,
+    training_views,
+)
 from lkcat.sources.recording import record
 
 START = 1_700_000_000 * SECOND
 CUP = Item(make_thing("cup", 1001), x=0.18, y=0.0)
 DESK = Desk([CUP, Item(make_thing("bottle", 1002), x=-0.2, y=0.05)], 1003)
+PATH, SIZE = sway(0.75, 35, amount=0.3), (480, 360)
 
 
 @functools.cache
@@ -36,7 +46,13 @@ def views():
 
 @functools.cache
 def model_file():
-    lkcat.train(views(), background=background_views(12)).save(_folder() / "desk.lkcat")
+    """It has also seen the two things on the desk, from a path like the bag's."""
+    pictures, crop = {name: list(images) for name, images in views().items()}, lkcat.Model.empty("fast").crop
+    for seconds in np.linspace(-0.2, 0.7, 8):
+        shot = photograph(DESK, PATH(seconds), SIZE)
+        for truth in shot.truths:
+            pictures[truth.category].append(crop(shot.image, truth.box))
+    lkcat.train(pictures, background=background_views(12)).save(_folder() / "desk.lkcat")
     return _folder() / "desk.lkcat"
 
 
@@ -66,7 +82,7 @@ def parade():
 @functools.cache
 def desk_messages():
     """Half a second of a moving RGB-D camera with its transforms, in front of a cup and a bottle."""
-    return list(stream(DESK, 15, sway(0.75, 35, amount=0.3), size=(480, 360), start=START))
+    return list(stream(DESK, 15, PATH, size=SIZE, start=START))
 
 
 @functools.cache

@@ -30,7 +30,7 @@ class Ros1Part(Part):
                 check_record(chunk.datasize)
             for connection in reader.connections:
                 self.counts[_topic(connection)] += connection.msgcount
-            self.start, self.end = reader.start_time, reader.end_time
+            self.start, self.end = reader.start_time, reader.end_time - 1
         return True
 
     def _indexed(self, names: Collection[str]) -> Iterator[Record]:
