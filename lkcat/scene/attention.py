@@ -24,7 +24,7 @@ from lkcat.scene.transforms import Matrix, TransformBuffer, TransformError, plai
 log = logging.getLogger(__name__)
 
 MAX_OBJECTS = 200
-_DISTINCT = 0.6
+_DISTINCT = 0.48
 """The score from which a proposal is an object even if it is not recognised."""
 
 
@@ -140,9 +140,7 @@ class Attention:
             motion = then.camera_motion(now, found.surface, camera)
         if motion is None:
             age = (now.stamp - depth.stamp) / SECOND
-            return NoPose(
-                Lack.DEPTH, f"depth is {age:.3f} s old, and how the camera has moved since is unknown"
-            )
+            return NoPose(Lack.DEPTH, f"depth is {age:.3f} s old, and the camera's motion since is unknown")
         return Survey(depth, found, camera, then, now, motion)
 
     def _no_pair(self, stamp: int, settings: PipelineSettings) -> NoPose:
@@ -180,7 +178,7 @@ class Attention:
 
 
 def _up(pose: Matrix | None) -> np.ndarray | None:
-    """The fixed frame's z in the optical frame; none if that is the line of sight, as in another optical frame."""
+    """The fixed frame's z in the optical frame, unless it is the line of sight of another optical frame."""
     return None if pose is None or pose[2, 2] > 0.9 else pose[2, :3]
 
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from lkcat.compute.threads import parallel_map
 from lkcat.model.prediction import Prediction
-from lkcat.scene.attention import Attention, Viewpoint
+from lkcat.pictures.pixels import Image, Pixels, as_pixels
+from lkcat.scene.attention import MAX_OBJECTS, Attention, Viewpoint
 from lkcat.scene.camera import Camera
 from lkcat.scene.colours import colour_shares
-from lkcat.scene.frame import SECOND, Boxes, Depth, Frame
+from lkcat.scene.frame import SECOND, Boxes, Depth, Frame, Metres
 from lkcat.scene.inputs import MAX_REORDER
 from lkcat.scene.result import Detection, Result, Sighting
 from lkcat.scene.settings import PipelineSettings
@@ -24,11 +25,11 @@ from lkcat.scene.transforms import Transform, TransformBuffer, TransformError, p
 if TYPE_CHECKING:
     from lkcat.model.model import Model
 
-__all__ = ["Focus", "Pipeline", "PipelineSettings"]
+__all__ = ["Focus", "Pipeline", "PipelineSettings", "find_objects"]
 
 RECHECK_FRAMES = 45
 """A settled track that looks the same is classified again after this many frames."""
-_BUDGETS = {"fast": (16, 32), "classic": (6, 12), "accurate": (1, 3)}
+_BUDGETS = {"fast": (24, 32), "classic": (6, 12), "accurate": (1, 3)}
 """Objects classified in a frame, without and with a goal. Counts, not times, so that a replay repeats."""
 
 
@@ -206,6 +207,23 @@ class Pipeline:
             settings.classifications or _BUDGETS.get(model.preset, _BUDGETS["classic"])[focus is not None]
         )
         return [*wanted[: max(budget - bool(others), 1)], *others][:budget]
+
+
+def find_objects(
+    model: Model,
+    picture: Image | Pixels,
+    depth_m: Metres | None = None,
+    camera: Camera | None = None,
+    settings: PipelineSettings | None = None,
+) -> Result:
+    """Every object in a single picture, with no limit on classifications."""
+    settings = settings or PipelineSettings()
+    pipeline = Pipeline(model, replace(settings, classifications=settings.classifications or MAX_OBJECTS))
+    if depth_m is not None:
+        pipeline.add_depth(Depth(0, "", depth_m))
+    if camera:
+        pipeline.set_camera(camera)
+    return pipeline.process(Frame(0, "camera", as_pixels(picture)))
 
 
 def _detections(tracks: list[Track], views: dict[Track, Prediction]) -> tuple[Detection, ...]:

@@ -8,6 +8,7 @@ from itertools import count
 
 import numpy as np
 
+from lkcat.pictures.crop import CropRule
 from lkcat.pictures.pixels import ArrayPixels, Image
 from lkcat.scene.camera import Camera
 from lkcat.scene.frame import SECOND, Depth, Frame
@@ -45,17 +46,44 @@ def close_ups(
     return shots
 
 
+def _among_others(thing: Thing, others: Sequence[Thing], rng: np.random.Generator, lying: float) -> Image:
+    """The crop of a thing as a robot meets it: a metre away, and with neighbours behind and beside it."""
+    items = [Item(thing, yaw=rng.uniform(0, 360), lying=bool(rng.random() < lying))]
+    for other, bearing in zip(others, rng.uniform((-0.5, 1.8), (1.3, 3.6)), strict=True):
+        x, y = (
+            (thing.radius + other.radius)
+            * rng.uniform(0.9, 1.5)
+            * np.array([np.cos(bearing), np.sin(bearing)])
+        )
+        items.append(Item(other, x, y, rng.uniform(0, 360)))
+    distance, side = rng.uniform(0.5, 1.2), int(rng.integers(80, 150))
+    pose = look_at(distance, rng.uniform(20, 70), rng.uniform(-30, 30), items[0].centre)
+    shot = photograph(
+        Desk(items, 1000 + int(rng.integers(24))), pose, (side, side), zoom=distance / (3 * thing.radius)
+    )
+    rule = CropRule(size=160)
+    return rule.cut(ArrayPixels(shot.image), rule.box(side, side, shot.truths[0].box))
+
+
 def training_views(
-    categories: Sequence[str] = CATEGORIES, objects: int = 8, views: int = 6, lying: float = 0.2
+    categories: Sequence[str] = CATEGORIES, objects: int = 12, views: int = 6, lying: float = 0.2
 ) -> dict[str, list[Image]]:
-    """Close-ups for `lkcat.train`, of the objects with the seeds from 1000 up; every third has no print."""
+    """Pictures for `lkcat.train`: a third close-ups, the rest crops from a desk with other things on it.
+
+    The objects have the seeds from 1000 up, and every third has no print.
+    """
+    others = [make_thing(category, seed) for category in CATEGORIES for seed in (2000, 2001, 2002)]
+
+    def pictures(category: str, seed: int) -> list[Image]:
+        thing = make_thing(category, seed, plain=seed % 3 == 0, flat=seed % 5 == 4)
+        rng = np.random.default_rng([seed, CATEGORIES.index(category), 6])
+        near = [shot.image for shot in close_ups(thing, views // 3, seed, lying=lying)]
+        pairs = rng.integers(len(others), size=(views - len(near), 2))
+        return near + [_among_others(thing, [others[a], others[b]], rng, lying) for a, b in pairs]
+
     return {
-        category: [
-            shot.image
-            for seed in range(1000, 1000 + objects)
-            for shot in close_ups(make_thing(category, seed, plain=seed % 3 == 0), views, seed, lying=lying)
-        ]
-        for category in categories
+        name: [view for seed in range(1000, 1000 + objects) for view in pictures(name, seed)]
+        for name in categories
     }
 
 

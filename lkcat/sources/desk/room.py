@@ -26,7 +26,7 @@ _TEXELS_PER_METRE = 400
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """A thing at (x, y) metres from the middle of the desk, turned by `yaw` degrees, `lift` metres above it."""
+    """A thing at (x, y) metres from the desk's middle, turned by `yaw` degrees, `lift` metres above it."""
 
     thing: Thing
     x: float = 0.0

@@ -90,11 +90,12 @@ def photograph(
     size: tuple[int, int] = (640, 480),
     noise: bool = False,
     seed: int = 0,
+    zoom: float = 1.0,
 ) -> Shot:
     """A picture of `size` (width, height). With `noise`, colour has grain, and depth has noise and holes."""
     check_size(*size)
     pose = look_at() if pose is None else pose
-    focal = _FOCAL_PER_HEIGHT * size[1]
+    focal = zoom * _FOCAL_PER_HEIGHT * size[1]
     camera = Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2, OPTICAL_FRAME)
     image, depth, labels = render(desk.stage, camera, pose)
     image = cv2.GaussianBlur(image, (3, 3), 0.55)
@@ -105,7 +106,7 @@ def photograph(
 
 
 def _sensed(depth: Metres, rng: Generator) -> Metres:
-    """Noise that grows with the square of the distance, whole millimetres, and holes at edges and in patches."""
+    """Noise that grows with the distance squared, whole millimetres, and holes at edges and in patches."""
 
     def field(cells: int) -> NDArray[np.float32]:
         coarse = rng.standard_normal((cells, cells * depth.shape[1] // depth.shape[0] + 1), np.float32)
