@@ -11,6 +11,8 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lkcat.errors import InputError
+from lkcat.pictures.box import Box
+from lkcat.scene.colours import colour_names, colour_shares
 from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal
 from lkcat.scene.pipeline import Focus, Pipeline
@@ -156,6 +158,18 @@ class _Evidence:
     last_frame: int = 0
 
 
+def _middle_colours(result: Result) -> tuple[str, ...]:
+    """The colours of the object in the crop; none from a grey camera."""
+    middle = result.frame.pixels.region(middle_third(result.prediction.box), 32)
+    sample = middle[:: len(middle) // 32 + 1, :: len(middle) // 32 + 1]
+    return colour_names(colour_shares(sample.reshape(-1, 3))) if sample.ndim == 3 else ()
+
+
+def middle_third(square: Box) -> Box:
+    third = square.width // 3
+    return Box(square.x + third, square.y + third, max(third, 1), max(third, 1))
+
+
 class FetchGoal(Goal[FetchOutcome]):
     """Feed it with `process`, or with `observe` when somebody else runs the pipeline with its `focus`."""
 
@@ -288,8 +302,10 @@ class FetchGoal(Goal[FetchOutcome]):
                 d for d in inside if d.track in self.request.skip or d.prediction.category in categories
             ]
         if not inside and result.attention != "boxes":
-            no_pose = result.no_pose or NoPose(Lack.DEPTH, "depth shows no separate object in the crop")
-            yield Detection(CROP_TRACK, crop, crop.box, view=crop, no_pose=no_pose)
+            why = "depth shows no separate object in the crop" if result.attention else "attention is centre"
+            no_pose = result.no_pose or NoPose(Lack.DEPTH, why)
+            colours = _middle_colours(result) if any(w.colour for w in self._query.alternatives) else ()
+            yield Detection(CROP_TRACK, crop, crop.box, colours=colours, view=crop, no_pose=no_pose)
 
     def _weigh(self, found: Detection) -> _Evidence:
         evidence = self._evidence.setdefault(found.track, _Evidence(deque(maxlen=self._settings.frames)))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lkcat.pictures.box import Box
 from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.scene.fetch import middle_third
 from lkcat.scene.frame import SECOND, Mask
 from lkcat.scene.result import Detection, Result
 from lkcat.workflows import cutout
@@ -193,8 +194,7 @@ class Gatherer:
         if result.depth is None or abs(result.depth_stamp - result.frame.stamp) > DEPTH_SKEW:
             return None
         square = result.prediction.box
-        third = square.width // 3
-        middle = Box(square.x + third, square.y + third, third, third)
+        middle = middle_third(square)
         found = max(result.detections, key=lambda d: d.box.intersection(middle).area, default=None)
         own = found.box_mask() if found and found.placement and found.placement.supported else None
         if found and own is not None and found.box.intersection(middle).area > middle.area / 4:

@@ -124,8 +124,7 @@ class ModelStore:
             elif target != self._origin:
                 log.info("%s must not change, so it is continued in %s", self._origin, target)
             staged.replace(target)
-            self._loaded, self.model = fingerprint, changed
-            _flush(target.parent)
+            self._adopt(fingerprint, changed, target)
         return True
 
     def undoable(self) -> str:
@@ -147,9 +146,16 @@ class ModelStore:
             else:
                 shutil.copymode(target, step)
                 step.replace(target)
-            self._loaded, self.model = fingerprint, model
-            _flush(target.parent)
+            self._adopt(fingerprint, model, target)
         return what
+
+    def _adopt(self, fingerprint: str, model: Model, target: Path) -> None:
+        """The file has been replaced, so nothing from here on may be reported as a failed change."""
+        self._loaded, self.model = fingerprint, model
+        try:
+            _flush(target.parent)
+        except OSError as error:
+            log.warning("%s is saved, but a power cut may yet take the change back: %s", target, error)
 
     def _target(self) -> Path:
         fixed = self._origin.exists() and (_is_shipped(self._origin) or _is_read_only(self._origin))
@@ -174,7 +180,8 @@ class ModelStore:
                 try:
                     yield target, history
                 finally:
-                    self._tidy(target)
+                    with contextlib.suppress(OSError):  # the next change tries again
+                        self._tidy(target)
         except filelock.Timeout:
             raise SaveError(f"another process has been changing {target} for too long; try again") from None
         except OSError as error:

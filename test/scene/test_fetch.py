@@ -9,6 +9,7 @@ import pytest
 
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
+from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.fetch import CROP_TRACK, ErrorCode, FetchGoal, FetchRequest, Region
 from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.pipeline import PipelineSettings
@@ -17,6 +18,7 @@ from lkcat.scene.transforms import Transform, TransformBuffer, rigid
 
 CROP = Box(80, 0, 480, 480)
 NO_DEPTH = NoPose(Lack.DEPTH, "no depth image has come")
+RED = ArrayPixels(np.full((480, 640, 3), (20, 20, 200), np.uint8))
 EPOCH = 1000 * SECOND
 
 
@@ -59,7 +61,7 @@ class Script:
         for _ in range(frames):
             self.now += 0.1
             result = Result(
-                Frame(EPOCH + round((self.now - lag) * SECOND), "camera", None),
+                Frame(EPOCH + round((self.now - lag) * SECOND), "camera", RED),
                 said(crop),
                 things,
                 attention if things else "",
@@ -92,6 +94,11 @@ def test_a_colour_camera_finds_the_cup_in_the_crop_once_three_frames_agree():
     answer = json.loads(json.dumps(outcome.as_json()))
     assert (answer["category"], answer["has_pose"], answer["box"]) == ("cup", False, list(CROP))
     assert [feedback.frames for feedback in script.feedback] == [1, 2]
+
+
+def test_the_crop_has_a_colour():
+    assert Script("the red cup").show(crop="cup", frames=3).code is ErrorCode.FOUND
+    assert "it is red" in Script("the blue cup").show(crop="cup", frames=31).message
 
 
 def test_a_flicker_is_no_cup():
