@@ -92,7 +92,7 @@ def test_f12_a_bag_without_one_readable_frame_fails(tmp_path):
 
 
 def test_f13_a_tiny_frame_is_nothing(tmp_path):
-    (line,) = replayed(bag_of(tmp_path / "run", [sent(np.full((1, 1, 3), 99, np.uint8), "rgb8")]))
+    (line,) = replayed(bag_of(tmp_path / "run", [raw(np.full((1, 1, 3), 99, np.uint8), "rgb8")]))
     assert line["category"] is None
 
 
