@@ -35,7 +35,7 @@ def evened_out(weights: Mapping[str, Floats]) -> dict[str, Floats]:
     for layer in range(LAYERS):
         name = f"encoder.layer.{layer}"
         for norm, dense_layers in readers.items():
-            moved = np.sqrt(np.maximum(np.abs(weights[f"{name}.{norm}.weight"]), 1e-3))
+            moved: Floats = np.sqrt(np.maximum(np.abs(weights[f"{name}.{norm}.weight"]), 1e-3))
             for key in f"{name}.{norm}.weight", f"{name}.{norm}.bias":
                 even[key] = weights[key] / moved
             for key in (f"{name}.{dense}.weight" for dense in dense_layers):

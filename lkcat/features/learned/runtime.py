@@ -27,7 +27,7 @@ class Network:
 
     def __call__(self, crop: Image) -> NDArray[np.float32]:
         colour = cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR) if crop.ndim == 2 else crop
-        blob = cv2.dnn.blobFromImage(colour, size=(self.size, self.size), swapRB=True)
+        blob = np.asarray(cv2.dnn.blobFromImage(colour, size=(self.size, self.size), swapRB=True), np.float32)
         blob -= _MEAN
         blob *= _GAIN
         vector = self._session.run(None, {"image": blob})[0].ravel()

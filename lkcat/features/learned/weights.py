@@ -43,13 +43,16 @@ def _in_folder(folder: Path) -> Path:
 
 
 def _from_hub() -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE_NAME), str):
+    if isinstance(cached := hub.try_to_load_from_cache(REPOSITORY, FILE_NAME), str):
         return Path(cached)
-    _log.info("downloading %s (88 MB, once)", REPOSITORY)
     try:
-        return Path(hf_hub_download(REPOSITORY, FILE_NAME))
+        # Without a network this fails at once, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, FILE_NAME), timeout=HF_HUB_ETAG_TIMEOUT)
+        _log.info("downloading %s (88 MB, once)", REPOSITORY)
+        return Path(hub.hf_hub_download(REPOSITORY, FILE_NAME))
     except Exception as error:  # The hub passes on the errors of whichever HTTP client its version uses.
         raise SetupError(
             f"cannot download the weights of {REPOSITORY} ({type(error).__name__}): run `lkcat prepare` "
