@@ -33,7 +33,8 @@ def from_depth(image: Image, depth: Metres) -> Mask | None:
     nearest_valid = ndimage.distance_transform_edt(
         np.isnan(depth), return_distances=False, return_indices=True
     )
-    return _object(image, depth[tuple(nearest_valid)] < np.percentile(middle, 25) * (1 + _DEPTH_BAND))
+    behind_front = depth[tuple(nearest_valid)] / np.percentile(middle, 25) - 1
+    return _object(image, behind_front < _DEPTH_BAND, behind_front < 2.5 * _DEPTH_BAND)
 
 
 def from_motion(images: Sequence[Image]) -> list[Mask | None]:
@@ -59,9 +60,11 @@ def _grown(image: Image, changed: Mask) -> Mask:
     return labels == cv2.GC_PR_FGD
 
 
-def _object(image: Image, foreground: Mask) -> Mask | None:
+def _object(image: Image, foreground: Mask, with_arm: Mask | None = None) -> Mask | None:
+    """The central part of the foreground, without the hand. An arm may lead further back, in `with_arm`."""
     whole = _central_part(foreground)
-    rests = (_central_part(_morph(whole & ~hand, cv2.MORPH_OPEN, 3)) for hand in _hands(image, whole))
+    hands = _hands(image, whole if with_arm is None else _central_part(with_arm))
+    rests = (_central_part(_morph(whole & ~hand, cv2.MORPH_OPEN, 3)) for hand in hands)
     mask = next((rest for rest in rests if rest.sum() > 0.4 * whole.sum()), whole)
     plausible = mask[_MIDDLE].mean() > 0.2 and mask[_RIM].mean() < 0.2
     return ndimage.binary_fill_holes(mask) if plausible else None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from lkcat.pictures.box import Box
 from lkcat.pictures.crop import resize
@@ -65,7 +66,7 @@ def view_of(model: Model, result: Result, found: Detection | None = None) -> Vie
 
 def _pasted(result: Result, box: Box, mask: Mask) -> Mask:
     whole = np.zeros((result.frame.pixels.height, result.frame.pixels.width), bool)
-    whole[box.slices] = mask
+    whole[box.slices] = ndimage.binary_fill_holes(mask)
     return whole
 
 
@@ -190,21 +191,24 @@ class Gatherer:
         return not quite_new and seconds - self._last_kept < PAUSE
 
     def _mask_in_crop(self, result: Result, crop: Image) -> Mask | None:
-        """The object that stands in the middle of the crop, or else the one that is held up there."""
+        """The object that is held up in the middle of the crop, or else the one that stands there."""
         if result.depth is None or abs(result.depth_stamp - result.frame.stamp) > DEPTH_SKEW:
             return None
         square = result.prediction.box
-        middle = middle_third(square)
-        found = max(result.detections, key=lambda d: d.box.intersection(middle).area, default=None)
-        own = found.box_mask() if found and found.placement and found.placement.supported else None
-        if found and own is not None and found.box.intersection(middle).area > middle.area / 4:
-            return _cut_mask(self._model, _pasted(result, found.box, own), None)
         scale = result.depth.shape[1] / result.frame.pixels.width
         steps = (np.arange(cutout.SIDE) + 0.5) * square.width / cutout.SIDE
         rows, columns = (((start + steps) * scale).astype(int) for start in (square.y, square.x))
         depth = result.depth.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
-        mask = cutout.from_depth(_small(crop, cutout.SIDE), depth)
-        return None if mask is None else _scaled(mask, len(crop))
+        if (held := cutout.from_depth(_small(crop, cutout.SIDE), depth)) is not None:
+            return _scaled(held, len(crop))
+        middle = middle_third(square)
+        found = max(result.detections, key=lambda d: d.box.intersection(middle).area, default=None)
+        own = found.box_mask() if found and found.box.intersection(middle).area > middle.area / 4 else None
+        return (
+            _cut_mask(self._model, _pasted(result, found.box, own), None)
+            if found and own is not None
+            else None
+        )
 
     def _framed(self, kept: _Kept) -> View | None:
         if kept.surroundings is None or kept.view.mask is None:
