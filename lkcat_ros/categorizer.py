@@ -17,6 +17,7 @@ from lkcat_ros.activity import Activity
 from lkcat_ros.console import ConsoleSwitch
 from lkcat_ros.diagnostics import Diagnostics
 from lkcat_ros.goal_server import GoalServer
+from lkcat_ros.memory import release_memory
 from lkcat_ros.message_classes import warn_of_missing_packages
 from lkcat_ros.outputs import Outputs
 from lkcat_ros.parameters import declare_parameters, on_change
@@ -66,6 +67,7 @@ class Categorizer(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self.engine is not None
+        release_memory()
         try:
             self._console.set(self.engine, self.settings)
         except LkcatError as error:

@@ -124,7 +124,7 @@ class Stream:
         else:
             name, message = options[0]
         all_reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-        all_latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+        any_latched = any(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
         others = [info.topic_type for info in present[name] if info.topic_type != message]
         self.published = bool(offers or others)
         if offers and reliability == "reliable" and not all_reliable:
@@ -138,4 +138,4 @@ class Stream:
         else:
             self.cause = f"no publisher; start it, or remap {self.name} to a topic from `ros2 topic list`"
         reliable = all_reliable if reliability == "auto" else reliability == "reliable"
-        return _Choice(name, message, reliable, self._kind.latched and all_latched)
+        return _Choice(name, message, reliable, self._kind.latched and any_latched)

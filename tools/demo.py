@@ -42,7 +42,7 @@ def main(output: Path) -> None:
     shown = min(reversed(pictures), key=lambda picture: abs(stamp_of(picture) - stamp_of(found.pose)))
     picture, box = decode_frame(shown).pixels.image().copy(), found.box
     cv2.rectangle(
-        picture, (box.x_offset - 3, box.y_offset - 3, box.width + 6, box.height + 6), (0, 255, 255), 3
+        picture, (box.x_offset - 22, box.y_offset - 22, box.width + 44, box.height + 44), (0, 255, 255), 3
     )
     write_picture(output / "fetch.png", picture)
     centre = found.pose.pose.position

@@ -66,6 +66,8 @@ class Soak:
     def __init__(self, rig, player):
         self.rig, self.player, self.random = rig, player, random.Random(0)
         self.goals, self.endings, self.cycles, self.drop_outs = 0, Counter(), 0, 0
+        self.may_clean_up = True
+        """Only in the first quarter: a clean-up would hide a leak in the pipeline."""
 
     def send(self, action, **fields):
         self.goals += 1
@@ -105,7 +107,7 @@ class Soak:
 
     def cycle(self):
         goal = self.send(Fetch, query="a pink bowl")
-        middle = self.random.choice([(), ("cleanup", "configure")])
+        middle = ("cleanup", "configure") if self.may_clean_up and self.cycles % 2 else ()
         assert self.rig.transition("deactivate", *middle, "activate")
         self.cycles += 1
         self.finish(goal)
@@ -149,7 +151,8 @@ def main(minutes):
             soak, process, memory = Soak(rig, player), psutil.Process(rig.process.pid), []
             end = time.monotonic() + 60 * minutes
             while time.monotonic() < end:
-                for step in (soak.fetch, soak.cancel, soak.teach, soak.watch, soak.cycle, soak.drop_out):
+                soak.may_clean_up = end - time.monotonic() > 45 * minutes
+                for step in (soak.cycle, soak.drop_out, soak.fetch, soak.cancel, soak.teach, soak.watch):
                     step()
                 memory.append(private_megabytes(process))
                 click.echo(
