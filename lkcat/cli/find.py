@@ -31,19 +31,16 @@ def _camera(text: str) -> Camera:
 
 
 def _depth(path: str, unit: float) -> Metres:
-    import cv2
-    import numpy as np
-
-    from lkcat.pictures.files import open_picture
+    from lkcat.messages.compressed import stored_array
     from lkcat.scene.frame import to_metres
 
-    open_picture(path)  # Names a missing, damaged or oversized file.
-    depth = cv2.imdecode(np.frombuffer(Path(path).read_bytes(), np.uint8), cv2.IMREAD_UNCHANGED)
-    if depth is None or depth.ndim != 2 or depth.itemsize < 2:
-        raise InputError(
-            f"{path} is not depth: use a 16-bit grey PNG in millimetres, or a float TIFF in metres"
-        )
-    return to_metres(depth, unit)
+    try:
+        depth = stored_array(Path(path).read_bytes())
+    except (InputError, OSError) as error:
+        raise InputError(f"cannot read the depth {path}: {getattr(error, 'strerror', error)}") from None
+    if depth.shape[2] != 1 or depth.itemsize < 2:
+        raise InputError(f"{path} is not depth: use a 16-bit grey PNG, or a float TIFF in metres")
+    return to_metres(depth[..., 0], unit)
 
 
 def _in_words(found: Detection) -> str:

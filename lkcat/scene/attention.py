@@ -90,7 +90,7 @@ class Attention:
                 replace(
                     located(_inside(moved_box(box, zoom), glance)),
                     tentative=is_bare or score < _DISTINCT,
-                    proposed=True,
+                    proposal=score,
                 )
                 for box, score in propose(glance.image, settings.proposals)
             ]
@@ -150,8 +150,8 @@ class Attention:
         offset = (depth.stamp - stamp) / SECOND
         return NoPose(
             Lack.DEPTH,
-            f"the nearest depth image is {abs(offset):.3f} s {'after' if offset > 0 else 'before'} the colour "
-            f"image, and depth_tolerance is {settings.depth_tolerance:g} s",
+            f"the nearest depth image is {abs(offset):.3f} s {'after' if offset > 0 else 'before'} "
+            f"the colour image, and depth_tolerance is {settings.depth_tolerance:g} s",
         )
 
     def _pose_at(self, stamp: int, viewpoint: Viewpoint) -> Matrix | None:

@@ -19,7 +19,7 @@ from lkcat.scene.inputs import MAX_REORDER
 from lkcat.scene.result import Detection, Result, Sighting
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.survey import survey_depth
-from lkcat.scene.tracks import Track, Tracker
+from lkcat.scene.tracks import Track, Tracker, report
 from lkcat.scene.transforms import Transform, TransformBuffer, TransformError, plain
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ class Pipeline:
         result = Result(
             frame,
             crop,
-            _detections(tracks, dict(zip(due, views, strict=True))),
+            _detections(report(tracks), dict(zip(due, views, strict=True))),
             look.method,
             camera_frame=optical,
             fixed_frame=viewpoint.fixed_frame if viewpoint.pose is not None else "",
@@ -227,13 +227,6 @@ def find_objects(
 
 
 def _detections(tracks: list[Track], views: dict[Track, Prediction]) -> tuple[Detection, ...]:
-    """Of boxes that are only proposals for one object, the most confident stands for it."""
-    kept: list[Track] = []
-    for track in sorted(tracks, key=lambda t: -t.prediction.confidence if t.prediction and t.category else 0):
-        if (track.category or not track.candidate.tentative) and not (
-            track.candidate.proposed and any(_repeats(track, other) for other in kept)
-        ):
-            kept.append(track)
     return tuple(
         Detection(
             track.id,
@@ -246,9 +239,5 @@ def _detections(tracks: list[Track], views: dict[Track, Prediction]) -> tuple[De
             no_pose=track.candidate.no_pose,
             optical=track.candidate.optical,
         )
-        for track in sorted(kept, key=lambda track: track.id)
+        for track in sorted(tracks, key=lambda track: track.id)
     )
-
-
-def _repeats(track: Track, other: Track) -> bool:
-    return track.box.intersection(other.box).area > 0.6 * min(track.box.area, other.box.area)

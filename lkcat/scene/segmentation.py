@@ -20,6 +20,8 @@ from lkcat.scene.surface import Floats, Surface
 MIN_PIXELS = 30
 MIN_LENGTH, MAX_LENGTH = 0.03, 0.75
 """Metres, of an object's longest side."""
+_FURNITURE = 0.45
+"""What is higher, and goes on out of view or under a table, is not an object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +211,8 @@ def _as_object(part: _Part, contacts: NDArray, supports: list[Plane], others: li
     is_hidden = contacts[ROOM + 1 :, [CONCAVE, BEHIND]].sum() > 0.15 * length
     base = _stands_on(part, base, others, is_hidden)
     is_cut = min(x, y, camera.width - x - box.width, camera.height - y - box.height) <= 3
+    if part.top - part.bottom > _FURNITURE and (is_cut or contacts[ROOM, BEHIND] > 0.1 * length):
+        return None
     if base is None and (is_cut or outline[BEFORE] <= 0.5 * length):
         return None
     mask = np.zeros((box.height, box.width), bool)

@@ -35,8 +35,8 @@ class Candidate:
     no_pose: NoPose | None = None
     tentative: bool = False
     """It counts as an object only if it is recognised."""
-    proposed: bool = False
-    """Other candidates may be boxes round the same object."""
+    proposal: float = 0.0
+    """The score of a box that is only proposed, as others round the same object may be."""
 
 
 def survey_depth(depth: Depth, camera: Camera, up: NDArray | None, max_distance: float) -> Segmentation:

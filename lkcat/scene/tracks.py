@@ -57,6 +57,7 @@ class Track:
     views: int = 0
     classified_at: int = 0
     """The number of that frame."""
+    reported: bool = False
     _classified_patch: Image | None = field(default=None, repr=False)
     _dissent: int = 0
 
@@ -91,6 +92,25 @@ class Track:
             }
         self.prediction = model.decide(scores, view.box) if self.views > 1 else view
         self.classified_at, self._classified_patch = frame_number, self.patch
+
+
+def report(tracks: list[Track]) -> list[Track]:
+    """The tracks that count as objects. Of several proposals for one object, one stands for it and stays."""
+
+    def merit(track: Track) -> tuple[bool, float]:
+        confidence = track.prediction.confidence if track.prediction else 0.0
+        return bool(track.category), confidence + track.candidate.proposal + 0.2 * track.reported
+
+    def repeats(box: Box, other: Box) -> bool:
+        return box.intersection(other).area > 0.6 * min(box.area, other.area)
+
+    kept: list[Track] = []
+    for track in sorted(tracks, key=merit, reverse=True):
+        is_repeat = track.candidate.proposal and any(repeats(track.box, other.box) for other in kept)
+        track.reported = bool(track.category or not track.candidate.tentative) and not is_repeat
+        if track.reported:
+            kept.append(track)
+    return kept
 
 
 class Tracker:
@@ -162,7 +182,9 @@ class Tracker:
                     apart = math.dist(place.position, track.place.position) / reach
                     nearness, overlap = max(1 - apart, 0.0), overlap * (apart < 3 or not track.missed)
                 if overlap > 0.25 or nearness:
-                    pairs.append((overlap + nearness + 0.5 / (1 + track.missed), index, number))
+                    pairs.append(
+                        (overlap + nearness + 0.5 / (1 + track.missed) + 0.3 * track.reported, index, number)
+                    )
         free_candidates, free_tracks = set(range(len(candidates))), set(range(len(self.tracks)))
         for _, index, number in sorted(pairs, reverse=True):
             if index in free_candidates and number in free_tracks:

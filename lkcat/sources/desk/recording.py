@@ -98,7 +98,7 @@ def background_views(views: int = 24, seed: int = 0) -> list[Image]:
 
 
 def sway(distance: float = 0.9, elevation: float = 45.0, amount: float = 1.0) -> Callable[[float], Matrix]:
-    """The path, over seconds, of a camera that circles and pans before the desk. An `amount` of 0 is still."""
+    """The path over seconds of a camera that circles and pans before the desk; still if `amount` is 0."""
 
     def pose(seconds: float) -> Matrix:
         wave = amount * np.sin(seconds * np.array([0.9, 1.3, 1.7]))
