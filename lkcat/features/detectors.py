@@ -77,8 +77,9 @@ def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
     """Multi-scale Harris points, each moved to its characteristic scale (Figure 3.7).
 
     A point climbs the normalised Laplacian in quarter octaves, and follows its Harris maximum
-    from scale to scale. It is dropped when it loses that maximum or leaves the range of scales.
-    Points that end in the same place are one.
+    from scale to scale. It is dropped when it leaves the range of scales, and points that end in
+    the same place are one. A point that loses its maximum stays where it last had it: the thesis
+    drops it, which leaves smooth objects too few points.
     """
     levels, starts = list[Floats](), list[int]()
     quota = dict(zip(SCALES, counts, strict=True))
@@ -92,17 +93,16 @@ def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
     strength = np.abs(jet[:, 2] + jet[:, 4])
     ends = np.cumsum([0, *map(len, levels)])
     # For every point, the point of the scale below or above that it climbs to: itself at a maximum.
-    uphill, traced = np.arange(len(points)), np.zeros(len(points), int)
+    uphill = np.arange(len(points))
     for lower in range(len(levels) - 1):
         if len(levels[lower]) and len(levels[lower + 1]):
             apart = np.hypot(*(levels[lower][:, None, axis] - levels[lower + 1][:, axis] for axis in (0, 1)))
             for own, other, distances in ((lower, lower + 1, apart), (lower + 1, lower, apart.T)):
                 index, nearest = np.arange(ends[own], ends[own + 1]), ends[other] + distances.argmin(1)
                 redetected = distances.min(1) <= 1 + _SELECTION_SCALES[lower + 1]
-                traced[index] += redetected
                 better = redetected & (strength[nearest] > strength[uphill[index]])
                 uphill[index[better]] = nearest[better]
     reached = np.array(starts, np.intp)
     for _ in levels:
         reached = uphill[reached]
-    return points[np.unique(reached[traced[reached] == 2])]
+    return points[np.unique(reached[(reached >= ends[1]) & (reached < ends[-2])])]
