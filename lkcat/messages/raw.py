@@ -108,7 +108,18 @@ class RawPixels(ArrayPixels):
         return part[..., 0] if part.shape[2] == 1 else part
 
 
-@dataclass(frozen=True, eq=False)
+class _PackedYuvPixels(RawPixels):
+    """YUYV or UYVY. A region that is far larger than needed is halved before it is converted."""
+
+    def region(self, box: Box, min_side: int) -> Image:
+        if min(box.width, box.height) < 4 * max(min_side, 64):
+            return super().region(box, min_side)
+        width, height = box.width // 4, box.height // 2
+        pairs = self.array[Box(box.x & ~1, box.y, 4 * width, 2 * height).slices].reshape(2 * height, -1, 4)
+        half = cv2.resize(pairs, (width, height), interpolation=cv2.INTER_AREA).reshape(height, -1, 2)
+        return np.asarray(cv2.cvtColor(half, self.conversion or 0), np.uint8)
+
+
 class _TwoPlanePixels(RawPixels):
     """NV12 or NV21: under the brightness lies a plane of half the height, with a colour for 2x2 pixels."""
 
@@ -139,7 +150,7 @@ def raw_pixels(message: Any) -> Pixels:
             raise InputError(f"a {encoding} image cannot have the odd size {message.width}x{message.height}")
         if planar:
             return _TwoPlanePixels(rows(message, "u1", 1, message.height * 3 // 2), _PLANAR_YUV[encoding], 0)
-        return RawPixels(rows(message, "u1", 2), _PACKED_YUV[encoding], 0)
+        return _PackedYuvPixels(rows(message, "u1", 2), _PACKED_YUV[encoding], 0)
     if plain := re.fullmatch(r"(8|16)uc([134]?)", encoding):
         encoding = _guess(message.encoding, USUAL_ORDER[int(plain[2] or 1)] + plain[1])
     named = re.fullmatch(r"(\D+)(8|16)", encoding)

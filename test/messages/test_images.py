@@ -173,3 +173,16 @@ def test_a_region_converts_only_its_own_pixels(encoding):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200_000
+
+
+@pytest.mark.parametrize("encoding", ["yuyv", "uyvy"])
+def test_a_large_yuv_region_is_halved_first_and_shows_the_same(encoding):
+    pixels, box = (
+        decode_frame(sent(cv2.resize(NOISE, (1280, 720)), encoding, 3)).pixels,
+        Box(281, 1, 719, 719),
+    )
+    region = pixels.region(box, 128)
+    assert region.shape == (359, 358, 3)
+    whole = cv2.resize(pixels.image()[box.slices], (358, 359), interpolation=cv2.INTER_AREA)
+    assert cv2.absdiff(region, whole).mean() < 8
+    np.testing.assert_array_equal(pixels.region(box, 128), region)
