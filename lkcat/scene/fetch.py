@@ -263,7 +263,7 @@ class FetchGoal(Goal[FetchOutcome]):
         """Whether a frame was still on its way when the goal began. An offset clock tells nothing."""
         since_goal = self.elapsed if arrived is None else arrived - self._started
         head_start = (self.request.stamp - frame.stamp) / SECOND
-        return self.request.stamp > 0 < head_start <= self._settings.max_latency - since_goal
+        return self.request.stamp > 0 and 0 < head_start <= self._settings.max_latency - since_goal
 
     def _judge(self, result: Result) -> tuple[list[Match], bool]:
         """This frame's matches, and whether some other object may still become one."""

@@ -65,9 +65,10 @@ def view_of(model: Model, result: Result, found: Detection | None = None) -> Vie
 
 
 def _pasted(result: Result, box: Box, mask: Mask) -> Mask:
-    whole = np.zeros((result.frame.pixels.height, result.frame.pixels.width), bool)
-    whole[box.slices] = ndimage.binary_fill_holes(mask)
-    return whole
+    """An object's mask over the whole picture, without the holes that depth leaves in it."""
+    filled, pixels = ndimage.binary_fill_holes(mask).view(np.uint8), result.frame.pixels
+    shift = np.array([[1, 0, box.x], [0, 1, box.y]], float)
+    return cv2.warpAffine(filled, shift, (pixels.width, pixels.height), flags=cv2.INTER_NEAREST) > 0
 
 
 def _cut_mask(model: Model, mask: Mask, box: Box | None) -> Mask:

@@ -61,6 +61,8 @@ def current_path(name: str | os.PathLike[str]) -> Path:
     if not (continued := _continuation(origin)).is_file():
         return origin
     log.info("%s is continued in %s", name, continued)
+    if origin.exists() and origin.stat().st_mtime > continued.stat().st_mtime:
+        log.warning("%s is newer than what was taught from it; to use it, move %s away", origin, continued)
     return continued
 
 

@@ -91,6 +91,14 @@ def test_a_model_that_must_not_change_is_continued_in_the_data_folder(path, prot
     assert current_path(path) == path
 
 
+def test_a_newer_original_is_not_passed_over_in_silence(path, caplog):
+    path.chmod(0o444)
+    rename(ModelStore(path), "hexagon", "coin")
+    os.utime(current_path(path), (0, 0))
+    assert "coin" in ModelStore(path).model.categories
+    assert "is newer" in caplog.text
+
+
 def test_a_link_stays_a_link(path):
     link = path.with_name("link.lkcat")
     link.symlink_to(path)

@@ -40,14 +40,14 @@ def _hand(reach: float, seed: int) -> Thing:
 def showing(thing: Thing, seed: int = 0) -> tuple[Callable[[float], Desk], Callable[[float], Matrix]]:
     """The desk and the still camera's path for `stream`. The thing is item 0, and the hand item 1.
 
-    In six seconds the thing turns twice round its axis, while it tips towards the camera and to both sides.
+    In six seconds the thing turns twice round its axis, while it tips forwards, backwards and to both sides.
     """
     hand = Item(_hand(thing.radius, seed), lift=_LIFT)
     start = np.random.default_rng([seed, 6]).uniform(0, 360)
     pose = look_at(3.4 * thing.radius, 20, 0, (0, 0, DESK_HEIGHT + _LIFT))
 
     def desk(seconds: float) -> Desk:
-        angles = start + 115 * seconds, 30 + 35 * np.sin(2.9 * seconds), 95 * np.sin(1.05 * seconds)
+        angles = start + 115 * seconds, 5 + 55 * np.sin(2.9 * seconds), 95 * np.sin(1.05 * seconds)
         turn = Rotation.from_euler("zxy", angles, degrees=True)
         shake = 0.08 * thing.radius * np.sin(seconds * np.array([2.3, 1.7, 3.1]))
         held = replace(thing, size=(0, 0, 0), mesh=moved(thing.mesh, rigid(shake, turn.as_quat())))
