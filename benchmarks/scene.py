@@ -100,7 +100,7 @@ def tabletop(folder: Path, model: Model) -> None:
 
 
 def simulated(scenes: int = 40) -> None:
-    """Whole desks with floor and wall, 0.6 to 1.2 m away and 25 to 70 degrees down; a third of the things lie."""
+    """Desks with floor and wall, 0.6 to 1.2 m away and 25 to 70 degrees down; a third of the things lie."""
     hits, false, errors, angles, colours = [], 0, [], [], []
     model = Model.empty("fast")
     for seed in range(100, 100 + scenes):
@@ -196,9 +196,8 @@ def desk_video(folder: Path, model: Model) -> None:
     for track, seen in sorted(tracks.items()):
         spreads[track] = 100 * np.linalg.norm(np.std([found.placement.position for found in seen], axis=0))
         length = 100 * np.median([max(found.placement.size) for found in seen])
-        print(
-            f"{track:5} {len(seen):6} {spreads[track]:10.1f} {length:10.0f}  {seen[-1].prediction.category or '-'}"
-        )
+        name = seen[-1].prediction.category or "-"
+        print(f"{track:5} {len(seen):6} {spreads[track]:10.1f} {length:10.0f}  {name}")
     for least in (2, 10):
         some = [spreads[track] for track, seen in tracks.items() if len(seen) >= least]
         figure = f"{np.median(some):.1f} cm ({len(some)} of {len(tracks)} tracks)"

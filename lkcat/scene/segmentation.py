@@ -206,7 +206,7 @@ def _as_object(part: _Part, contacts: NDArray, supports: list[Plane], others: li
         (z for z, plane in zip(levels, supports, strict=True) if plane.carries(middle, camera, 0.06)),
         default=None,
     )
-    if base is not None and part.top - base < 0.012:
+    if base is not None and float((part.points[part.sample] @ part.up).mean()) - base < 0.012:
         return None
     is_hidden = contacts[ROOM + 1 :, [CONCAVE, BEHIND]].sum() > 0.15 * length
     base = _stands_on(part, base, others, is_hidden)

@@ -79,6 +79,16 @@ class Track:
     def settled(self) -> bool:
         return self.views >= SETTLED_VIEWS and not self._dissent
 
+    def is_swapped(self, candidate: Candidate, pixels: Image) -> bool:
+        """Whether these pixels have quite another colour than its own had when it was last seen."""
+        before = self.patch[self.inside]
+        masks = (candidate.mask is not None) + (self.candidate.mask is not None)
+        is_comparable = masks == 2 or (masks == 0 and self.box.iou(candidate.box) > 0.7)
+        if not (is_comparable and len(before) and len(pixels)):
+            return False
+        shift = pixels.mean(axis=0) - before.mean(axis=0)
+        return bool(np.ptp(shift) > _SWAP or np.abs(shift).min() > 1.5 * _SWAP)
+
     def weigh(self, view: Prediction, model: Model, frame_number: int) -> None:
         """Add a view to the evidence. That starts afresh when it has plainly become something else."""
         self._dissent = self._dissent + 1 if self.views and view.category != self.category else 0
@@ -177,6 +187,8 @@ class Tracker:
             for number, track in enumerate(self.tracks):
                 overlap = track.box.iou(candidate.box) if track.missed <= _COAST_FRAMES else 0.0
                 nearness = 0.0
+                if overlap and track.reported and track.candidate.proposal and not candidate.proposal:
+                    overlap = track.box.intersection(candidate.box).area / track.box.area
                 if place and track.place:
                     reach = max(0.05, min(max(place.size), max(track.place.size)) / 2)
                     apart = math.dist(place.position, track.place.position) / reach
@@ -195,11 +207,9 @@ class Tracker:
     def _continue(self, track: Track | None, candidate: Candidate, look: Look) -> Track:
         """The same track brought up to date, or a new one for a new or a swapped object."""
         patch, inside = look.glance.patch(candidate.box, candidate.mask)
-        if track and track.category and (common := inside & track.inside).any():
-            shift = patch[common].mean(axis=0) - track.patch[common].mean(axis=0)
-            if np.ptp(shift) > _SWAP or np.abs(shift).min() > 1.5 * _SWAP:
-                self.tracks.remove(track)
-                track = None
+        if track and track.category and track.is_swapped(candidate, patch[inside]):
+            self.tracks.remove(track)
+            track = None
         if track is None:
             track = Track(next(self._ids), candidate, patch, inside, candidate.box)
             self.tracks.append(track)

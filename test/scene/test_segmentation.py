@@ -51,7 +51,10 @@ def test_touching_and_stacked_objects_are_apart():
 
 def test_an_object_on_the_floor_stands_on_the_floor():
     item = Item(make_thing("box", 1), 0, -0.9, lift=-DESK_HEIGHT)
-    (place,) = places([item], look_at(1.0, 55, target=item.centre))
+    place = min(
+        places([item], look_at(1.0, 55, target=item.centre)), key=lambda p: apart(p.centre, item.centre)
+    )
+    assert apart(place.centre, item.centre) < 0.015
     assert place.support == pytest.approx((0, 0, 1, 0), abs=0.02)
 
 

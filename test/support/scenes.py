@@ -1,4 +1,4 @@
-"""Small desks, and a model whose answers are certain, so that tests of the scene do not rest on recognition."""
+"""A small desk, and a model that goes by colour, so that tests of the scene do not rest on recognition."""
 
 from functools import cache
 
