@@ -7,7 +7,6 @@ python benchmarks/classic.py accuracy DATA   # the eth80 protocol, and the time 
 from __future__ import annotations
 
 import resource
-import runpy
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +14,7 @@ from pathlib import Path
 import click
 import cv2
 import numpy as np
-from reproduction.data import eth80_views
+from reproduction.data import eth80_views, plain_extractor
 
 from lkcat.compute.threads import cap_threads, parallel_map, thread_count
 from lkcat.features.extract import FeatureSettings, extract
@@ -44,7 +43,7 @@ def main() -> None:
 @DATA
 def speed(data: Path) -> None:
     """Extraction and kernel against the same work in OpenCV."""
-    plain = runpy.run_path(str(Path(__file__).parents[1] / "test/support/reference_features.py"))["extract"]
+    plain = plain_extractor()
     crops = [view.crop() for view in eth80_views(data)[::8]]
     features = FeatureSettings()
     sets = [extract(crop, features) for crop in crops]

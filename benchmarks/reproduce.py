@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 import click
-from reproduction import cogvis, panels, planes, real_world, variants
+from reproduction import causes, cogvis, panels, planes, real_world, variants
 from reproduction.lab import Lab
 
 from lkcat.compute.threads import cap_threads
@@ -22,6 +22,7 @@ EXPERIMENTS = {
     "matching": planes.matching,
     "office": real_world.office,
     "panels": panels.panels,
+    "causes": causes.causes,
     "variants": variants.variants,
     "discriminant": variants.discriminant,
 }

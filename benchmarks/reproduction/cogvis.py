@@ -104,7 +104,8 @@ def occlusion(lab: Lab) -> str:
             for number, names in enumerate(SETS)
             for p in PARTITIONS
         }
-        return select(pool.take(used), splits, GRIDS[constraint])
+        grid = [kernel | {"matches": matches} for kernel in GRIDS[constraint] for matches in (30, 60)]
+        return select(pool.take(used), splits, grid)
 
     def run(names: tuple[str, ...], partition: int, kernel: dict[str, Any]) -> list[float]:
         test = pool.take(part(names, partition, 8, 10))

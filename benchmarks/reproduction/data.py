@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import runpy
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -64,3 +66,9 @@ def plane_views(folder: Path) -> tuple[list[Image], list[NDArray[np.float64]]]:
     """The six pictures of a plane, and the homography from the first to each."""
     homographies = [np.eye(3), *(np.loadtxt(folder / f"H1to{number}p") for number in range(2, 7))]
     return [read_picture(folder / f"img{number}.jpg") for number in range(1, 7)], homographies
+
+
+@cache
+def plain_extractor() -> Callable[[Image], list]:
+    """The tests' reference for the thesis's features, made of full-size OpenCV filters."""
+    return runpy.run_path(str(Path(__file__).parents[2] / "test/support/reference_features.py"))["extract"]

@@ -22,7 +22,7 @@ from reproduction.report import spread, table
 _KERNELS = {
     "linear": RegionSettings(kernel="linear", cost=1),
     "polynomial 2": RegionSettings(kernel="polynomial", degree=2, cost=1),
-    "polynomial 3": RegionSettings(kernel="polynomial", degree=3, cost=1),
+    "polynomial 3": RegionSettings(kernel="polynomial", degree=3, cost=0.02),
     "rbf": RegionSettings(),
 }
 _TRAINED = {15: 29, 45: 10, 153: 3}

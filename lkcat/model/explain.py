@@ -9,7 +9,7 @@ import numpy as np
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError, ModelError
 from lkcat.features import windows
-from lkcat.features.extract import MAX_POINTS, FeatureSettings, extract
+from lkcat.features.extract import FeatureSettings, extract
 from lkcat.features.feature_set import FeatureSet, Floats
 from lkcat.features.filters import grey
 from lkcat.features.pooled import pooled_jets
@@ -28,6 +28,7 @@ _VIEWS_A_SIDE = 40
 _GRID = FeatureSettings(detector="grid", descriptor="window", windows=153)
 _REGIONS = RegionSettings(most=3000, cost=1.0)
 _POOLED_KERNEL = KernelSettings(metric="correlation", sigma=38)
+_POOLED_POINTS = 80  # Those with most contrast; the rest of the grid would bury them.
 _COVERS = 7
 _FAINT = 10  # Grey levels.
 
@@ -70,11 +71,21 @@ class Explanation:
     regions: Regions
 
 
+def _window(crop: Image, centre: Floats, radius: float) -> tuple[slice, slice]:
+    x, y, side = (max(round(float(share) * len(crop)), 0) for share in (*(centre - radius), 2 * radius))
+    return Box(x, y, side, side).slices
+
+
+def _contrast(crop: Image, positions: Floats, radius: float) -> Floats:
+    values = grey(crop)
+    return np.array([values[_window(crop, at, radius)].std() for at in positions], np.float32)
+
+
 def _features(model: Model, crop: Image) -> FeatureSet:
     if model.settings.cues.jets == "papers":
         return extract(crop, model.settings.features)
     found = pooled_jets(crop, model.settings.pooled)
-    return found.select(np.arange(min(len(found), MAX_POINTS)))
+    return found.select(np.argsort(-_contrast(crop, found.positions, 0.04))[:_POOLED_POINTS])
 
 
 def _pull(model: Model, crop: Image, features: FeatureSet, label: int, rival: int | None) -> Floats:
@@ -116,11 +127,6 @@ def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]
     return supports
 
 
-def _window(crop: Image, centre: Floats, radius: float) -> tuple[slice, slice]:
-    x, y, side = (max(round(float(share) * len(crop)), 0) for share in (*(centre - radius), 2 * radius))
-    return Box(x, y, side, side).slices
-
-
 def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | None:
     """The distance of each window from the hyperplane between the category's windows and all others."""
     views = [view for view in model.examples.views if view.jpeg]
@@ -139,7 +145,7 @@ def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | No
     distances = fit_views(sets, own[chosen].astype(np.intp), _REGIONS).distances(found.descriptors)[:, 1]
     radius = windows.RADIUS / windows.GRIDS[_GRID.windows][1][0]
     # Normalising the light raises the noise of a nearly flat window to full contrast, so those are faded.
-    contrast = np.array([grey(crop)[_window(crop, at, radius)].std() for at in found.positions], np.float32)
+    contrast = _contrast(crop, found.positions, radius)
     return Regions(found.positions, distances * contrast / (contrast + _FAINT), radius, by_covering=False)
 
 

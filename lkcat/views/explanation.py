@@ -69,8 +69,15 @@ def _matches(explanation: Explanation, support: Support) -> Image:
         cv2.line(pair, *ends, colour, 1, cv2.LINE_AA)
         for end in ends:
             cv2.circle(pair, end, 3, colour, cv2.FILLED, cv2.LINE_AA)
+    if not len(support.features):
+        pair = np.full((1, _TILE, 3), _PAPER, np.uint8)
     kept = "" if support.crop is not None else " (crop not kept)"
     return captioned(pair, f"{support.category or 'background'}: {support.share:.0%} of the support{kept}")
+
+
+def _extended(image: Image, height: int, width: int) -> Image:
+    room = (0, height - image.shape[0]), (0, width - image.shape[1]), (0, 0)
+    return np.pad(image, room, constant_values=_PAPER[0])
 
 
 def draw_explanation(explanation: Explanation) -> Image:
@@ -84,20 +91,17 @@ def draw_explanation(explanation: Explanation) -> Image:
     top = np.hstack(
         [
             captioned(_tile(crop), f"{answer} ({prediction.confidence:.0%})"),
-            captioned(draw_points(crop, explanation.features), f"{len(explanation.features)} points"),
+            captioned(draw_points(crop, explanation.features), "points, drawn at their scale"),
             captioned(_heat_map(crop, explanation.regions), heat),
         ]
     )
     title = f"Training views that speak for {name} against {explanation.rival or 'the background'}"
     rows = [top, captioned(top[:1, _GAP:] * 0 + 200, title, 0.55)]
     if explanation.supports:
-        rows.append(np.hstack([_matches(explanation, support) for support in explanation.supports]))
-    margins = (top.shape[1] + _GAP - row.shape[1] for row in rows)
-    padded = (
-        np.pad(row, ((0, 0), (0, right), (0, 0)), constant_values=_PAPER[0])
-        for row, right in zip(rows, margins, strict=True)
-    )
-    return np.vstack(list(padded))
+        columns = [_matches(explanation, support) for support in explanation.supports]
+        height = max(map(len, columns))
+        rows.append(np.hstack([_extended(column, height, column.shape[1]) for column in columns]))
+    return np.vstack([_extended(row, len(row), top.shape[1] + _GAP) for row in rows])
 
 
 def explain_picture(
