@@ -178,8 +178,10 @@ class Attention:
 
 
 def _up(pose: Matrix | None) -> np.ndarray | None:
-    """The fixed frame's z in the optical frame, unless it is the line of sight of another optical frame."""
-    return None if pose is None or pose[2, 2] > 0.9 else pose[2, :3]
+    """The fixed frame's z in the optical frame, unless it is the camera's own or an optical frame."""
+    if pose is None or pose[2, 2] > 0.9 or (pose[2, 1] < -0.999 and np.linalg.norm(pose[:3, 3]) < 0.1):
+        return None
+    return pose[2, :3]
 
 
 def _inside(box: Box, glance: Glance) -> Box:

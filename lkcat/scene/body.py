@@ -72,7 +72,7 @@ def _circle(place: NDArray, across: NDArray) -> tuple[complex, float] | None:
         u, v = (weighted @ offsets).tolist()
         centre = complex(c * u - b * v, a * v - b * u) / (a * c - b * b)
         misses = np.abs(lines @ (centre.real, centre.imag) - offsets)
-        weights = 1 / (1 + (misses / 0.006) ** 2)
+        weights = 1 / (0.006**2 + misses * misses)
     radii = np.abs(place - centre)
     close = misses < 0.2 * radii
     if close.mean() < 0.55:

@@ -65,10 +65,10 @@ class Glance:
 
     def is_like(self, other: Glance) -> bool:
         """Nothing has moved but by noise."""
-        return np.count_nonzero(cv2.absdiff(self.grey, other.grey) > 16) < 0.0005 * self.grey.size
+        return int(np.count_nonzero(cv2.absdiff(self.grey, other.grey) > 16)) < 0.0005 * self.grey.size
 
     @cached_property
-    def _corners(self) -> NDArray[np.float32] | None:
+    def _corners(self) -> NDArray | None:
         corners = cv2.goodFeaturesToTrack(cv2.pyrDown(self.grey), 60, 0.02, 4)
         return None if corners is None else 2 * corners.reshape(-1, 2)
 
@@ -95,10 +95,10 @@ class Glance:
         if self.is_like(later):
             return np.eye(4)
         before, after = self._flow(later)
-        grid = surface.camera
-        cells = np.rint(grid.project(camera.lift(*before.T, 1.0))).clip(0, (grid.width - 1, grid.height - 1))
+        grid, (u, v) = surface.camera, before.T
+        cells = np.rint(grid.project(camera.lift(u, v, 1.0))).clip(0, (grid.width - 1, grid.height - 1))
         depth = surface.depth[tuple(cells.astype(int).T[::-1])]
-        points, after = camera.lift(*before.T, depth)[depth > 0], after[depth > 0].astype(float)
+        points, after = camera.lift(u, v, depth)[depth > 0], after[depth > 0].astype(float)
         motion, turn, shift, agree = np.eye(4), np.zeros((3, 1)), np.zeros((3, 1)), np.ones(len(points), bool)
         for _ in range(4):
             if agree.sum() < max(_MIN_POINTS, 0.4 * len(points)):

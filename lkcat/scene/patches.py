@@ -39,8 +39,8 @@ def split(surface: Surface, wanted: Mask) -> tuple[Labels, NDArray[np.int32]]:
     roughness = surface.noise * surface.camera.fx / 8
     smooth = np.zeros(wanted.shape, np.uint8)
     _mark_smooth(points, normals, pixels, width, *surface.jump, roughness, smooth.ravel())
-    count, seeds = cv2.connectedComponents(smooth, connectivity=4)
-    seeds = seeds.ravel()[pixels]
+    count, components = cv2.connectedComponents(smooth, connectivity=4)
+    seeds = np.asarray(components, np.int32).ravel()[pixels]
     areas = np.bincount(seeds, minlength=count)
     areas[0] = 0
     kept = np.argsort(-areas, kind="stable")[: min(int((areas >= _MIN_SEED).sum()), MAX_PATCHES - 50)]
@@ -131,7 +131,8 @@ def _grow(
                 for k in range(first, tail):
                     labels[queue[k]] = 0
     for i in pixels:
-        labels[i] = max(labels[i], 0)
+        if labels[i] < 0:
+            labels[i] = 0
     return count
 
 

@@ -17,7 +17,7 @@ _STEP = 5
 """Planes are searched among every fifth row and column of the grid."""
 _MAX_PLANES = 8
 _TRIALS = 24
-_LEVEL = np.cos(np.radians(15))
+_LEVEL, _UPRIGHT = np.cos(np.radians(15)), np.sin(np.radians(15))
 _SUPPORT_LENGTH, _WALL_LENGTH, _CUT_LENGTH = 0.55, 0.8, 0.3
 """Metres from which a flat area is no object: level, upright, and where it runs out of the picture."""
 
@@ -54,7 +54,8 @@ def find_planes(
 ) -> tuple[list[Plane], NDArray[np.float64]]:
     """The planes that are too large to belong to an object, and the direction up.
 
-    Without `up` from a transform, the camera is taken to be roughly upright and to look level or down.
+    Without `up` from a transform, or when it leaves every plane aslant, the camera is taken to be roughly
+    upright and to look level or down.
     """
     points, normals = (
         np.ascontiguousarray(grid[2:-2:_STEP, 2:-2:_STEP]) for grid in (surface.points, surface.normals)
@@ -69,10 +70,9 @@ def find_planes(
             break
         free &= ~members
         flats.append((plane, *_extent(points, members.reshape(points.shape[:2]), plane[:3])))
-    if up is None:
-        up = _likely_up(
-            [(plane[:3], len(cells)) for plane, cells, length, _ in flats if length > _CUT_LENGTH]
-        )
+    large = [(plane[:3], len(cells)) for plane, cells, length, _ in flats if length > _CUT_LENGTH]
+    if up is None or (large and all(_UPRIGHT < abs(normal @ up) < _LEVEL for normal, _ in large)):
+        up = _likely_up(large)
     planes: list[Plane] = []
     for plane, cells, length, borders in flats:
         level = bool(plane[:3] @ up > _LEVEL)
@@ -156,7 +156,7 @@ def _extent(
     x, y, width, height = stats[largest, :4].tolist()
     borders = (x == 0) + (y == 0) + (x + width == parts.shape[1]) + (y + height == parts.shape[0])
     flat = (points[parts == largest] @ axes(normal)[:, :2]).astype(np.float32)
-    sizeable = np.append(False, areas >= min(4, areas.max()))[parts]
+    sizeable = np.append(False, areas >= min(4, areas.max()))[np.asarray(parts, int)]
     sides = cv2.minAreaRect(flat)[1]
     return cv2.findNonZero(sizeable.view(np.uint8)), max(sides), borders
 

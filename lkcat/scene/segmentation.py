@@ -106,11 +106,11 @@ class _Part:
         local = np.sort(self.points[self.sample] @ axes(self.up), axis=0)
         return local[[len(local) // 50, -1 - len(local) // 50]]
 
-    @property
+    @cached_property
     def bottom(self) -> float:
         return float(self.bounds[0, 2])
 
-    @property
+    @cached_property
     def top(self) -> float:
         return float(self.bounds[1, 2])
 
@@ -128,7 +128,8 @@ class _Part:
 
     def gap(self, other: _Part) -> float:
         """Between the two footprints."""
-        return float(np.maximum(self.bounds[0] - other.bounds[1], other.bounds[0] - self.bounds[1])[:2].max())
+        (a, b), (c, d) = self.bounds.tolist(), other.bounds.tolist()
+        return max(a[0] - d[0], a[1] - d[1], c[0] - b[0], c[1] - b[1])
 
 
 def _one_body(a: _Part, b: _Part, contact: list[int]) -> bool:

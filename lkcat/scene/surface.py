@@ -45,7 +45,7 @@ class Surface:
         centre = (full.cx - middle) / step, (full.cy - middle) / step
         grid = Camera(width // step, height // step, full.fx / step, full.fy / step, *centre)
         raw, smooth = np.zeros((2, grid.height, grid.width), np.float32)
-        _shrink(np.require(depth_m, np.float32, "CW"), step, raw)
+        _shrink(np.require(depth_m, np.float32, ["C", "W"]), step, raw)
         noise = _noise(raw)
         points, normals = np.zeros((2, *raw.shape, 3), np.float32)
         slope = _STEEPEST / grid.fx

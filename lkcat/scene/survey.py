@@ -92,7 +92,7 @@ class Survey:
         corners = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]]) - 0.5
         distance = 1.0
         for _ in range(2):  # Where the box was in the depth picture depends on the distance of its content.
-            cells = self._cells(self.camera.lift(*corners.T, distance))
+            cells = self._cells(self.camera.lift(corners[:, 0], corners[:, 1], distance))
             (left, top), (right, bottom) = np.rint(cells + 0.5).clip(0, surface.depth.shape[::-1]).astype(int)
             area = np.s_[top:bottom, left:right]
             depth = surface.depth[area]

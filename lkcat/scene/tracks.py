@@ -172,7 +172,9 @@ class Tracker:
                 continue
             if look.survey and to_optical is not None and track.place and before:
                 now = move(to_optical, track.place.position)
-                start, end = look.survey.camera.project([before.position, np.maximum(now, (-99, -99, 0.01))])
+                start, end = look.survey.camera.project(
+                    np.maximum(np.vstack([before.position, now]), (-np.inf, -np.inf, 0.01))
+                )
                 track.box = moved_box(track.candidate.box, np.column_stack([np.eye(2), end - start]))
             elif look.previous and (not track.candidate.tentative or not look.survey):
                 motion = look.previous.picture_motion(look.glance) if motion is None else motion
@@ -195,7 +197,7 @@ class Tracker:
                     nearness, overlap = max(1 - apart, 0.0), overlap * (apart < 3 or not track.missed)
                 if overlap > 0.25 or nearness:
                     pairs.append(
-                        (overlap + nearness + 0.5 / (1 + track.missed) + 0.3 * track.reported, index, number)
+                        (overlap + nearness + 0.5 / (1 + track.missed) + 0.6 * track.reported, index, number)
                     )
         free_candidates, free_tracks = set(range(len(candidates))), set(range(len(self.tracks)))
         for _, index, number in sorted(pairs, reverse=True):

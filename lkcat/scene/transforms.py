@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 """x, y, z, w."""
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating]
 """A rigid motion, 4 x 4."""
 
 HISTORY = 10 * SECOND

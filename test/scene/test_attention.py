@@ -138,3 +138,10 @@ def test_f23_camera_info_of_another_size(caplog):
     assert cup_error(one_result(shot().camera.resized(640, 480), depth(), frame(), frame(0.03))) < 0.01
     assert caplog.text.count("rescaling") == 1
     assert "320x180" in no_pose(one_result(replace(shot().camera, height=180), depth(), frame()))
+
+
+@pytest.mark.parametrize("height", [0.0, 1.2])
+def test_transforms_that_leave_out_the_cameras_tilt_do_not_tip_the_desk(height):
+    level = Transform(0, "body", OPTICAL_FRAME, (0, 0, height), (-0.5, 0.5, -0.5, 0.5), static=True)
+    place = the("cup", one_result(level, depth(), frame())).placement
+    assert place.moved(shot().pose).support == pytest.approx((0, 0, 1, -0.75), abs=0.01)

@@ -56,10 +56,16 @@ def _among_others(thing: Thing, others: Sequence[Thing], rng: np.random.Generato
             * np.array([np.cos(bearing), np.sin(bearing)])
         )
         items.append(Item(other, x, y, rng.uniform(0, 360)))
-    distance, side = rng.uniform(0.5, 1.2), int(rng.integers(80, 150))
+    distance, side = rng.uniform(0.5, 1.2), int(rng.integers(70, 150))
     pose = look_at(distance, rng.uniform(20, 70), rng.uniform(-30, 30), items[0].centre)
+    pose = pose @ rigid((0, 0, 0), (0, 0, rng.normal(0, 0.07), 1))  # Away from the middle, things lean.
     shot = photograph(
-        Desk(items, 1000 + int(rng.integers(24))), pose, (side, side), zoom=distance / (3 * thing.radius)
+        Desk(items, 1000 + int(rng.integers(24))),
+        pose,
+        (side, side),
+        True,
+        side,
+        distance / (3 * thing.radius),
     )
     rule = CropRule(size=160)
     return rule.cut(ArrayPixels(shot.image), rule.box(side, side, shot.truths[0].box))

@@ -97,7 +97,7 @@ class Desk:
         """All that the renderer needs; item `i` has the label `i + 1`."""
         top, floor, wall, light = _room(self.seed)
         x, y, z = np.eye(3)
-        boards = [((1.4, 0.9, 0.03), (0, 0, DESK_HEIGHT - 0.016))]
+        boards = [((1.4, 0.9, 0.03), (0.0, 0, DESK_HEIGHT - 0.016))]
         boards += [
             ((0.03, 0.8, DESK_HEIGHT - 0.02), (side, 0, DESK_HEIGHT / 2 - 0.01)) for side in (-0.65, 0.65)
         ]
@@ -118,7 +118,7 @@ class Desk:
             on_desk = points[:, :2] - (points[:, 2:] - DESK_HEIGHT) * light[:2] / light[2]
             texels = (on_desk * (1, -1) + _HALF_TOP) * _TEXELS_PER_METRE
             cv2.fillConvexPoly(lit, cv2.convexHull(texels.astype(np.int32)), (190, 190, 190))
-        return cv2.multiply(top, cv2.blur(lit, (9, 9)), scale=1 / 255)
+        return np.asarray(cv2.multiply(top, cv2.blur(lit, (9, 9)), scale=1 / 255), np.uint8)
 
 
 def _reach(item: Item) -> float:
@@ -128,6 +128,7 @@ def _reach(item: Item) -> float:
 @lru_cache(maxsize=32)
 def _room(seed: int) -> tuple[Image, Image, Image, np.ndarray]:
     rng = np.random.default_rng([seed, 3])
-    top = surface(*(2 * _HALF_TOP * _TEXELS_PER_METRE).astype(int), rng)
+    width, height = (2 * _HALF_TOP * _TEXELS_PER_METRE).astype(int)
+    top = surface(width, height, rng)
     light = np.array([rng.uniform(-0.6, 0.6), rng.uniform(-0.7, 0.1), 1.0])
     return top, surface(256, 256, rng), surface(256, 128, rng, 0.4), light / np.linalg.norm(light)

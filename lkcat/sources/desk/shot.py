@@ -98,21 +98,21 @@ def photograph(
     focal = zoom * _FOCAL_PER_HEIGHT * size[1]
     camera = Camera(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2, OPTICAL_FRAME)
     image, depth, labels = render(desk.stage, camera, pose)
-    image = cv2.GaussianBlur(image, (3, 3), 0.55)
+    cv2.GaussianBlur(image, (3, 3), 0.55, dst=image)
     if noise:
         grain = np.frombuffer(np.random.default_rng(seed).bytes(image.size), np.uint8).reshape(image.shape)
-        image = cv2.addWeighted(image, 1, grain & 7, 1, -3.5)
+        cv2.addWeighted(image, 1, grain & 7, 1, -3.5, dst=image)
     return Shot(desk, pose, camera, image, depth, labels, seed if noise else None)
 
 
 def _sensed(depth: Metres, rng: Generator) -> Metres:
     """Noise that grows with the distance squared, whole millimetres, and holes at edges and in patches."""
 
-    def field(cells: int) -> NDArray[np.float32]:
+    def field(cells: int) -> NDArray:
         coarse = rng.standard_normal((cells, cells * depth.shape[1] // depth.shape[0] + 1), np.float32)
         return cv2.resize(coarse, depth.shape[::-1])
 
     sensed = np.round(depth + (0.0018 + 0.0028 * (depth - 0.4) ** 2) * field(200), 3)
     step = cv2.morphologyEx(np.nan_to_num(depth), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     sensed[((step > 0.03 * depth) & (field(120) > -0.3)) | (field(50) > 1.45)] = np.nan
-    return sensed
+    return np.asarray(sensed, np.float32)

@@ -65,7 +65,7 @@ def label(width: int, height: int, ground: tuple[int, ...], rng: Generator, plai
             corners = cv2.ellipse2Poly(
                 centre, (radius + 4, radius), int(rng.integers(180)), 0, 360, int(rng.choice([72, 90, 120]))
             )
-            cv2.fillPoly(picture, [corners], ink(), cv2.LINE_AA)
+            cv2.fillPoly(picture, [np.asarray(corners)], ink(), cv2.LINE_AA)
     for _ in range(rng.integers(1, 3) * width // height):
         word, (x, y) = "".join(rng.choice(_LETTERS, rng.integers(3, 6))), spot()
         scale = rng.uniform(0.6, 1.0)
@@ -73,7 +73,7 @@ def label(width: int, height: int, ground: tuple[int, ...], rng: Generator, plai
             picture, word, (max(x - 70, 4), y + 8), cv2.FONT_HERSHEY_DUPLEX, scale, ink(), 2, cv2.LINE_AA
         )
     picture[:3] = ground
-    return cv2.GaussianBlur(picture, (0, 0), 0.7)
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), 0.7), np.uint8)
 
 
 def surface(width: int, height: int, rng: Generator, contrast: float = 1.0) -> Image:
