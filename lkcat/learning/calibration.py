@@ -14,7 +14,7 @@ Index = NDArray[np.intp]
 _UNKNOWN_SHARE = 0.25
 _USUAL_RATE = 0.05
 _BULK = 0.3
-_TRUST = 0.2
+_TRUST = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Prior:
 
     gain: float
     level: float
+    least: float
+    """A score that things of other categories reach, however unlike the taught ones are."""
     sure: float
     """A score that only a look-alike of the category reaches."""
 
@@ -83,10 +85,11 @@ def _threshold(known: Floats, strangers: Floats, background: Floats, prior: Prio
     the tail ends about where the category's own less typical views are.
     """
     tail = np.log((1 - _BULK) / rate) / prior.gain
-    floor = np.quantile(background, 1 - rate / 5)
+    bare = np.quantile(background, 1 - rate / 5)
+    floor = max(bare + (0 if len(strangers) else 0.5 / prior.gain), prior.least + _stricter(rate, prior))
     if not len(strangers):
         own = np.quantile(known, 0.55) if len(known) else prior.level
-        return float(max(floor + 0.5 / prior.gain, own + _stricter(rate, prior)))
+        return float(max(floor, min(own, bare + 5 / prior.gain) + _stricter(rate, prior)))
     expected = np.quantile(strangers, _BULK) + tail
     return float(max(floor, expected + _TRUST * max(np.quantile(strangers, 1 - rate) - expected, 0)))
 
@@ -109,8 +112,8 @@ def calibrate(
     each = np.full(background.shape[1], needed)
     if len(strangers):  # Look-alikes among the categories must not raise the bar for one that has none.
         reached = np.maximum(
-            *(np.quantile(scores, 1 - rate / 5, axis=0) for scores in (strangers, background))
+            *(np.quantile(scores, 1 - rate / 2, axis=0) for scores in (strangers, background))
         )
-        each = np.minimum(each, np.maximum(reached + 0.5 / prior.gain, prior.sure + _stricter(rate, prior)))
+        each = np.minimum(each, np.maximum(reached, prior.sure + _stricter(rate, prior)))
     thresholds = fitted.probabilities(each.astype(np.float32)[:, None])[:, 0] * (rate < 1)
     return Calibration(fitted.gain, fitted.level, tuple(thresholds.tolist()))

@@ -17,7 +17,7 @@ from lkcat.kernels.words import ANCHORS
 from lkcat.learning.regions import RegionSvm
 from lkcat.learning.svm import Svm
 from lkcat.learning.vocabulary import DIMENSIONS
-from lkcat.model.examples import MADE_UP, VARIED_MIRRORED
+from lkcat.model.examples import MADE_UP, TURNED
 from lkcat.model.model import Model
 from lkcat.model.trainer import Fitted
 from lkcat.pictures.folders import category_name
@@ -58,7 +58,7 @@ def _check_examples(model: Model) -> None:
     examples, vocabulary, features = model.examples, model.cues.vocabulary, model.settings.features
     count = len(examples.owners)
     _indices(examples.owners, count, len(examples.views), "owners")
-    _indices(examples.kinds, count, VARIED_MIRRORED + 1, "kinds of rows")
+    _indices(examples.kinds, count, TURNED + 1, "kinds of rows")
     _require(examples.owners[examples.originals].tolist() == list(range(len(examples.views))), "originals")
     if not examples.views:
         return
@@ -98,7 +98,9 @@ def _check_fit(fitted: Fitted, categories: int, rows: int, descriptor: str) -> N
     if isinstance(head, RegionSvm):
         _numbers(head.vectors, (len(head.support), _DESCRIPTOR_LENGTHS[descriptor]), "the support windows")
         _numbers(head.bias, (classes,), "the bias")
-    _require(0 <= fitted.colour <= 1 and set(fitted.unmirrored) <= set(range(categories)), "choices")
+    _numbers(fitted.colour, head.support.shape, "the colour shares")
+    _require(bool(fitted.coloured) == fitted.colour.any(), "colour")
+    _require({*fitted.coloured, *fitted.unmirrored} <= set(range(categories)), "choices")
     _require(0 < calibration.gain < 1e6 and math.isfinite(calibration.level), "calibration")
     _require(sum(0 <= bar <= 1 for bar in calibration.thresholds) == categories, "thresholds")
     counts = np.array([validation.views, validation.right, validation.accepted, validation.objects])

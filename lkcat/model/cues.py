@@ -25,6 +25,7 @@ Rows = dict[str, NDArray[np.floating]]
 """For each cue, by name, one array of views or of a single view."""
 
 _COLOUR_FALLOFF = 5.0
+_LEARNED_FALLOFF = 4.0
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class Cues:
         if settings.cues.jets == "papers":
             cues["jets"] = SetCue(settings.features, settings.kernel)
         if settings.cues.learned:
-            cues["learned"] = VectorCue(lambda crop: embedder(settings.learned)(crop), falloff)
+            cues["learned"] = VectorCue(lambda crop: embedder(settings.learned)(crop), _LEARNED_FALLOFF)
         return {**cues, "colour": VectorCue(colour_histogram, _COLOUR_FALLOFF)}
 
     def _signature(self, crop: Image) -> Floats | None:
@@ -114,18 +115,18 @@ class Cues:
     def pack(self, rows: Rows, index: NDArray[np.intp] | slice) -> dict[str, Any]:
         return {name: cue.pack(rows[name][index]) for name, cue in self.each.items()}
 
-    def row(self, vectors: Rows, packed: dict[str, Any], colour: float) -> Floats:
+    def row(self, vectors: Rows, packed: dict[str, Any], colour: float | Floats) -> Floats:
         """The kernel between one view and packed views."""
         return self._mix(lambda name: self.each[name].row(vectors[name], packed[name]), colour)
 
-    def gram(self, a: dict[str, Any], b: dict[str, Any], colour: float) -> Floats:
+    def gram(self, a: dict[str, Any], b: dict[str, Any], colour: float | Floats) -> Floats:
         return self._mix(lambda name: self.each[name].gram(a[name], b[name]), colour)
 
-    def _mix(self, kernel: Callable[[str], Floats], colour: float) -> Floats:
+    def _mix(self, kernel: Callable[[str], Floats], colour: float | Floats) -> Floats:
         values = kernel("jets")
         if share := self.settings.cues.learned:
             values *= 1 - share
             values += share * kernel("learned")
-        if colour:
+        if np.any(colour):
             values *= 1 - colour + colour * kernel("colour")
         return values

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import cv2
@@ -12,13 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.threads import parallel_map
+from lkcat.errors import ModelError
+from lkcat.features.filters import grey
 from lkcat.features.pooled import pooled_jets
 from lkcat.learning.vocabulary import learn_vocabulary
 from lkcat.model.cues import Cues, Rows
 from lkcat.model.presets import ModelSettings
-from lkcat.pictures.files import encode_jpeg
+from lkcat.pictures.crop import MAX_CROP
+from lkcat.pictures.files import decode_picture, encode_jpeg
 from lkcat.pictures.pixels import Image
-from lkcat.pictures.variations import Mask, scaled, varied
+from lkcat.pictures.variations import Mask, put_down, scaled, varied
 
 Index = NDArray[np.intp]
 Progress = Callable[[Iterable, str, int], Iterable]
@@ -29,7 +32,8 @@ BACKGROUND = -1
 MADE_UP = -2
 """The label of the built-in ones."""
 
-ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED = range(4)
+ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED, TURNED = 0, 1, 2, 3, 5
+"""The kinds of rows. The odd ones may turn a left arrow into a right one."""
 
 _MOST_ROWS = 30_000
 _VOCABULARY_ROWS = 3_000
@@ -56,26 +60,42 @@ class View:
         png = b"" if mask is None else cv2.imencode(".png", mask * np.uint8(255))[1].tobytes()
         return cls(hashlib.sha256(jpeg).hexdigest()[:16], label, object, jpeg, png)
 
+    def without_pixels(self) -> View:
+        return replace(self, jpeg=b"", mask=b"")
+
+    def decoded(self) -> tuple[Image, Mask | None]:
+        """The crop and the mask. They may come from a file, so their size is checked first."""
+        parts = [decode_picture(data) for data in (self.jpeg, self.mask) if data]
+        if (
+            len({side for part in parts for side in (part.width, part.height)}) != 1
+            or parts[0].width > MAX_CROP
+        ):
+            raise ModelError(f"the picture of the view {self.id} is damaged: remove that view")
+        return parts[0].image(), grey(parts[1].image()) > 0 if self.mask else None
+
     def pictures(self, settings: ModelSettings, variations: int) -> list[tuple[int, Callable[[], Image]]]:
         """The kind of each picture that this view is trained as, and a function that makes it."""
-        crop = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
-        mask = (
-            cv2.imdecode(np.frombuffer(self.mask, np.uint8), cv2.IMREAD_GRAYSCALE) > 0 if self.mask else None
-        )
+        crop, mask = self.decoded()
 
         def vary(number: int, kind: int) -> Image:
-            picture = (
-                varied(crop, mask, np.random.default_rng([int(self.id, 16), number]))
-                if kind >= VARIED
-                else crop
-            )
+            rng = np.random.default_rng([int(self.id, 16), number])
+            if kind == TURNED and mask is not None:
+                return put_down(crop, mask, rng)
+            picture = varied(crop, mask, rng) if kind >= VARIED else crop
             return cv2.flip(picture, 1) if kind % 2 else picture
 
         pictures: list[tuple[int, Callable[[], Image]]] = [(ORIGINAL, lambda: crop)]
         if self.label != MADE_UP:
-            for number in range(1, 1 + (max(variations, 3) if self.mask and variations else variations)):
+            cut_out = mask is not None and mask.any() and variations > 0
+            for number in range(1, 1 + (3 * variations + 1 if cut_out else variations)):
                 mirrored = settings.train.mirror and number % 2
-                kind = MIRRORED if mirrored and number == 1 else VARIED + mirrored
+                kind = (
+                    MIRRORED
+                    if mirrored and number == 1
+                    else TURNED
+                    if cut_out and number > 2
+                    else VARIED + mirrored
+                )
                 pictures.append((kind, partial(vary, number, kind)))
             if settings.train.scales:
                 pictures += [(VARIED, partial(scaled, crop, 2**power)) for power in (-0.5, 0.5)]

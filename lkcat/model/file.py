@@ -72,8 +72,8 @@ def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     if model.cues.vocabulary:
         arrays.update(_arrays_of("vocabulary", model.cues.vocabulary))
     if fitted:
-        arrays.update(_arrays_of("head", fitted.head))
-        manifest.update(colour=fitted.colour, unmirrored=fitted.unmirrored)
+        arrays.update(_arrays_of("head", fitted.head), colour=fitted.colour)
+        manifest.update(coloured=fitted.coloured, unmirrored=fitted.unmirrored)
         manifest.update(calibration=asdict(fitted.calibration), validation=asdict(fitted.validation))
     return manifest, arrays
 
@@ -139,7 +139,8 @@ def _model(manifest: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
         }
         fitted = Fitted(
             heads[settings.train.solver](**parts),
-            float(manifest["colour"]),
+            arrays["colour"],
+            tuple(manifest["coloured"]),
             tuple(manifest["unmirrored"]),
             Calibration(**manifest["calibration"]),
             Validation(**manifest["validation"]),

@@ -29,6 +29,7 @@ from lkcat.model.examples import (
     no_progress,
     variations_for,
 )
+from lkcat.model.particular import Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
 from lkcat.model.trainer import Fitted, fit
@@ -80,16 +81,17 @@ class Model:
     def classify(self, picture: Image | Pixels, box: Box | None = None) -> Prediction:
         """Name what is in the centre of a BGR or grey picture, or the object that `box` encloses."""
         pixels = as_pixels(picture)
-        scores = self.margins(self.crop(pixels, box))
+        scores = self.margins(crop := self.crop(pixels, box))
         chances = np.zeros(len(self.categories))
         if self.fitted and scores is not None:
             chances = self.fitted.calibration.probabilities(scores)
         box = Box(*box) if box else self.settings.crop.box(pixels.width, pixels.height)
-        return self.decide(dict(zip(self.categories, chances.tolist(), strict=True)), box)
+        named = dict(zip(self.categories, chances.tolist(), strict=True))
+        return self.decide(verified(named, crop, self._particulars), box)
 
     def kernel_row(self, crop: Image) -> Floats | None:
         """The kernel between a crop and each support view, or None when the crop has no features."""
-        if not self.fitted or (vectors := self.cues.describe(crop, self.fitted.colour > 0)) is None:
+        if not self.fitted or (vectors := self.cues.describe(crop, bool(self.fitted.coloured))) is None:
             return None
         return self.cues.row(vectors, self._support, self.fitted.colour)
 
@@ -115,6 +117,10 @@ class Model:
     @cached_property
     def _support(self) -> dict[str, Any]:
         return self.cues.pack(self.examples.rows, self.fitted.head.support) if self.fitted else {}
+
+    @cached_property
+    def _particulars(self) -> dict[str, Particular]:
+        return {name: Particular(kind, self.views(name)) for name, kind in self.kinds.items()}
 
     def warm_up(self) -> None:
         """Compile and load all that `classify` needs, so that the first frame is as quick as the rest."""
@@ -197,9 +203,10 @@ class Model:
             raise InputError("no picture has any features: they are blank, dark or out of focus")
         if learned < len(new):
             logging.getLogger(__name__).warning("skipped %d pictures without features", len(new) - learned)
+        printed = {self.categories.index(name) for name in self.kinds}
         keep = self.settings.train.keep_crops
         model = replace(model, examples=old.joined(added))
-        return model._revised(lambda view: view if keep else replace(view, jpeg=b"", mask=b""))
+        return model._revised(lambda view: view if keep or view.label in printed else view.without_pixels())
 
     def _outgrows_vocabulary(self, views: int) -> bool:
         """A vocabulary from few views is learned again as they grow, unless the learned cue makes that slow."""
@@ -214,11 +221,12 @@ class Model:
         labels = {label: index for index, label in enumerate(left)}
         examples = examples.revised(lambda view: replace(view, label=labels.get(view.label, view.label)))
         categories = tuple(self.categories[label] for label in left)
+        particular = [label for label, name in enumerate(categories) if name in self.kinds]
         return replace(
             self,
             categories=categories,
             examples=examples,
-            fitted=fit(examples, self.cues, len(categories)) if categories else None,
+            fitted=fit(examples, self.cues, len(categories), particular) if categories else None,
             synonyms={word: name for word, name in self.synonyms.items() if name in categories},
             kinds={name: kind for name, kind in self.kinds.items() if name in categories},
         )

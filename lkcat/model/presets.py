@@ -91,7 +91,7 @@ class ModelSettings(Settings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
-    "accurate": {"crop.size": 224, "cues.learned": 0.85, "train.variations": 1},
+    "accurate": {"crop.size": 224, "cues.learned": 0.85, "train.variations": 1, "train.ridge": 0.07},
     "classic": {"cues.jets": "papers", "cues.colour": 0, "train.solver": "hinge", "train.variations": 0},
 }
 

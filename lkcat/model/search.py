@@ -214,7 +214,7 @@ def _problem(model: Model, distortion: str, pictures: Pictures | None) -> _Probl
         np.array([view.label for view in views])[owners],
         view_folds[owners],
         categories,
-        fitted.colour,
+        float(fitted.colour.min(initial=1)),
     )
 
 

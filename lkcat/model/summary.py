@@ -56,7 +56,7 @@ def summary(model: Model) -> dict[str, Any]:
             "confusions": [[names[true], names[answer], times] for true, answer, times in found.confusions],
         }
         facts.update(thresholds=dict(zip(names, fitted.calibration.thresholds, strict=True)))
-        facts.update(colour=fitted.colour, validation=validation)
+        facts.update(coloured=[names[label] for label in fitted.coloured], validation=validation)
         facts.update(unmirrored=[names[label] for label in fitted.unmirrored])
         facts.update(support_views=len(fitted.head.support), advice=_advice(model, views, validation))
     return facts

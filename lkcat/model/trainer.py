@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,17 +19,19 @@ from lkcat.learning.regions import RegionSvm, WindowFit
 from lkcat.learning.sampling import even_sample
 from lkcat.learning.svm import Svm
 from lkcat.model.cues import Cues, SetCue
-from lkcat.model.examples import ORIGINAL, Examples, Index
-from lkcat.model.trials import object_groups, try_out
+from lkcat.model.examples import ORIGINAL, TURNED, Examples, Index
+from lkcat.model.trials import COLOUR_SHARE, object_groups, try_out
 
 MAX_HINGE_ROWS = 8_000
 
 _CHUNK = 2_048
+_COLOUR_LANDMARKS = 512
 _PRIORS = {
-    "least_squares": Prior(10.0, 0.4, 0.55),
-    "windows": Prior(4.5, -0.4, 0.0),
-    "hinge": Prior(4.5, -0.2, 0.15),
+    "least_squares": Prior(10.0, 0.4, 0.35, 0.55),
+    "windows": Prior(4.5, -0.4, -1.0, 0.0),
+    "hinge": Prior(4.5, -0.2, -1.0, 0.15),
 }
+_LEARNED_PRIOR = Prior(10.0, 0.4, 0.44, 0.55)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Validation:
 class Fitted:
     head: Machines | Svm | RegionSvm
     """Its support counts rows of the examples."""
-    colour: float
+    colour: Floats
+    """For each support view, the share of the kernel that depends on colour."""
+    coloured: tuple[int, ...]
+    """The categories whose machines look at colour."""
     unmirrored: tuple[int, ...]
     """The categories whose mirror image is another category."""
     calibration: Calibration
@@ -57,7 +63,7 @@ class Fitted:
 
 
 def _solve(
-    examples: Examples, cues: Cues, rows: Index, categories: int, colour: float
+    examples: Examples, cues: Cues, rows: Index, categories: int, colour: float, landmarks: Index
 ) -> LeastSquaresFit | HingeFit | WindowFit:
     settings, labels = cues.settings, examples.labels[rows]
     if settings.train.solver == "windows":
@@ -70,7 +76,6 @@ def _solve(
             )
         packed = cues.pack(examples.rows, rows)
         return HingeFit(cues.gram(packed, packed, colour), labels, categories, settings.svm)
-    landmarks = even_sample(labels, max(settings.train.landmarks, 4 * categories))
     packed = cues.pack(examples.rows, rows[landmarks])
     kernel = np.empty((len(rows), len(landmarks)), np.float32)
     for start in range(0, len(rows), _CHUNK):
@@ -92,27 +97,77 @@ def _validation(known: Floats, labels: Index, objects: Index, calibration: Calib
     return Validation(views, rights, accepts, objects.tolist(), [[*pair, times] for pair, times in pairs])
 
 
-def fit(examples: Examples, cues: Cues, categories: int) -> Fitted:
-    with threadpool_limits(thread_count()):
-        groups = object_groups(examples, cues)
-        colour, unmirrored = try_out(examples, cues, groups, categories)
-        rows = np.flatnonzero((examples.kinds % 2 == 0) | ~np.isin(examples.labels, unmirrored))
-        solved = _solve(examples, cues, rows, categories, colour)
-        labels, groups, original = (
-            examples.labels[rows],
-            groups[examples.owners[rows]],
-            examples.kinds[rows] == ORIGINAL,
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    """Machines, and their scores of the original views with the object or the category left out."""
+
+    head: Machines | Svm | RegionSvm
+    colour: Floats
+    unseen: Floats
+    strangers: Floats
+
+    def with_machines(self, other: _Solution, chosen: list[int]) -> _Solution:
+        """With the least-squares machines of some categories taken from another solution."""
+        taken = np.isin(np.arange(self.unseen.shape[1]), chosen)
+        weights = np.hstack([self.head.weights * ~taken[:, None], other.head.weights * taken[:, None]])
+        return _Solution(
+            Machines(np.append(self.head.support, other.head.support), weights),
+            np.append(self.colour, other.colour),
+            np.where(taken, other.unseen, self.unseen),
+            np.where(taken, other.strangers, self.strangers),
         )
-        unseen = solved.held_out(groups)
-        strangers = solved.held_out(labels)[original & (labels >= 0)] if categories > 1 else unseen[:0]
+
+
+def fit(examples: Examples, cues: Cues, categories: int, particular: Collection[int] = ()) -> Fitted:
+    """Train and validate.
+
+    Colour mostly tells one desk from another, so it is left to the categories that need it: those of
+    one shape with another, and single objects, whether particular or cut out by a mask.
+    """
+    train, colour = cues.settings.train, cues.settings.cues.colour
+    with threadpool_limits(thread_count()):
+        view_groups = object_groups(examples, cues)
+        twins, unmirrored = try_out(examples, cues, view_groups, categories)
+        rows = np.flatnonzero((examples.kinds % 2 == 0) | ~np.isin(examples.labels, unmirrored))
+        labels, groups = examples.labels[rows], view_groups[examples.owners[rows]]
+        original = examples.kinds[rows] == ORIGINAL
+
+        def solution(share: float, landmarks: Index) -> _Solution:
+            solved = _solve(examples, cues, rows, categories, share, landmarks)
+            unseen = solved.held_out(groups)[original]
+            strangers = solved.held_out(labels)[original & (labels >= 0)] if categories > 1 else unseen[:0]
+            head = replace(solved.head, support=rows[solved.head.support])
+            return _Solution(head, np.full(len(head.support), share, np.float32), unseen, strangers)
+
+        coloured = sorted({*twins, *particular, *_cut_out(examples)}) if colour < 0 else []
+        landmarks = even_sample(labels, max(train.landmarks, 4 * categories))
+        if coloured and (train.solver != "least_squares" or len(coloured) == categories):
+            colour = COLOUR_SHARE
+        found = solution(max(colour, 0), landmarks)
+        if colour > 0:
+            coloured = list(range(categories))
+        elif coloured:
+            own = np.flatnonzero(np.isin(labels, coloured))
+            own = own[even_sample(labels[own], max(_COLOUR_LANDMARKS, 64 * len(coloured)))[: train.landmarks]]
+            landmarks = np.union1d(own, even_sample(labels, _COLOUR_LANDMARKS))
+            found = found.with_machines(solution(COLOUR_SHARE, landmarks), coloured)
     objects = np.array([len(np.unique(groups[labels == label])) for label in range(categories)])
-    known = original & (labels >= 0) & (objects[np.maximum(labels, 0)] > 1)
-    train = cues.settings.train
-    background = unseen[original & (labels < 0)]
-    calibration = calibrate(
-        unseen[known], labels[known], strangers, background, _PRIORS[train.solver], train.false_accepts
+    labels = labels[original]
+    known = (labels >= 0) & (objects[np.maximum(labels, 0)] > 1)
+    prior = (
+        _LEARNED_PRIOR
+        if cues.settings.cues.learned and train.solver == "least_squares"
+        else _PRIORS[train.solver]
     )
-    head = replace(solved.head, support=rows[solved.head.support])
-    return Fitted(
-        head, colour, unmirrored, calibration, _validation(unseen[known], labels[known], objects, calibration)
-    )
+    scores, background = found.unseen[known], found.unseen[labels < 0]
+    calibration = calibrate(scores, labels[known], found.strangers, background, prior, train.false_accepts)
+    validation = _validation(scores, labels[known], objects, calibration)
+    return Fitted(found.head, found.colour, tuple(coloured), unmirrored, calibration, validation)
+
+
+def _cut_out(examples: Examples) -> list[int]:
+    """The categories of which most views came with a mask."""
+    masked = np.unique(examples.labels[examples.kinds == TURNED])
+    turned = np.isin(np.arange(len(examples.views)), examples.owners[examples.kinds == TURNED])
+    labels = examples.labels[examples.originals]
+    return [int(label) for label in masked if label >= 0 and turned[labels == label].mean() > 0.5]

@@ -11,8 +11,9 @@ from lkcat.learning.sampling import even_sample
 from lkcat.model.cues import Cues
 from lkcat.model.examples import MADE_UP, MIRRORED, Examples, Index
 
+COLOUR_SHARE = 0.7
+
 _TRIAL_VIEWS = 700
-_COLOUR_SHARE = 0.8
 _CHUNK = 2_048
 
 
@@ -52,21 +53,16 @@ def _lead(scores: Floats, labels: Index) -> tuple[Floats, Floats, Index]:
     return np.where(own, scores, 0).sum(axis=1), others.max(axis=1), others.argmax(axis=1)
 
 
-def _colour_parts_twins(plain: Floats, coloured: Floats, labels: Index) -> bool:
-    """Whether some categories have one shape, and are told apart by colour.
-
-    Colour mostly tells one desk from another, so a gain in general is no reason to use it.
-    """
-    own, other, _ = _lead(plain, labels)
+def _colour_twins(plain: Floats, coloured: Floats, labels: Index) -> tuple[int, ...]:
+    """The categories that have one shape with another, and are told from it by colour."""
+    own, other, rival = _lead(plain, labels)
     own_coloured, other_coloured, _ = _lead(coloured, labels)
-    torn = (own - other < 0.3) & (np.maximum(plain, 0).sum(axis=1) > 0.6) & (own > 0.1)
-    mended = torn & (own_coloured - other_coloured > np.maximum(own - other, 0) + 0.2)
-    counts, sizes = (
-        np.bincount(labels[labels >= 0], chosen[labels >= 0]) for chosen in (mended, labels >= 0)
-    )
-    return bool(
-        (counts >= np.maximum(0.5 * sizes, 3)).sum() >= 2 or (counts >= np.maximum(0.7 * sizes, 5)).any()
-    )
+    torn = (labels >= 0) & (own - other < 0.35) & (np.maximum(plain, 0).sum(axis=1) > 0.55) & (own > 0.05)
+    mended = torn & (own_coloured - other_coloured > np.maximum(own - other, 0) + 0.15)
+    counts, sizes = (np.bincount(labels[rows], minlength=plain.shape[1]) for rows in (mended, labels >= 0))
+    twins = np.flatnonzero(counts >= np.maximum(0.5 * sizes, 3)).tolist()
+    rivals = [int(np.bincount(rival[mended & (labels == twin)]).argmax()) for twin in twins]
+    return tuple({*twins, *rivals})
 
 
 def _mirror_twins(mirrored: Floats, labels: Index) -> tuple[int, ...]:
@@ -78,29 +74,28 @@ def _mirror_twins(mirrored: Floats, labels: Index) -> tuple[int, ...]:
     return tuple(np.flatnonzero((turns & turns.T).any(axis=0)).tolist())
 
 
-def try_out(examples: Examples, cues: Cues, groups: Index, categories: int) -> tuple[float, tuple[int, ...]]:
-    """The share of colour, and the categories not to mirror, by small trials on original views."""
-    share = max(cues.settings.cues.colour, 0.0)
-    open_choice = cues.settings.cues.colour < 0
+def try_out(examples: Examples, cues: Cues, groups: Index, categories: int) -> tuple[tuple[int, ...], ...]:
+    """The categories that need colour and those not to mirror, by small trials on original views."""
+    colour = cues.settings.cues.colour
     views = even_sample(examples.labels[examples.originals], max(_TRIAL_VIEWS, 8 * categories))
     rows = examples.originals[views]
     mirrors = np.flatnonzero(
         (examples.kinds == MIRRORED) & np.isin(examples.owners, views) & (examples.labels >= 0)
     )
-    if categories < 2 or not (open_choice or len(mirrors)):
-        return share, ()
+    if categories < 2 or (colour >= 0 and not len(mirrors)):
+        return (), ()
     labels, packed = examples.labels[rows], cues.pack(examples.rows, rows)
 
-    def trial(colour: float) -> LeastSquaresFit:
-        gram = cues.gram(packed, packed, colour)
+    def trial(share: float) -> LeastSquaresFit:
+        gram = cues.gram(packed, packed, share)
         return LeastSquaresFit(gram, np.arange(len(rows)), labels, categories, cues.settings.train.ridge)
 
-    fit = trial(share)
-    if open_choice:
-        coloured = trial(_COLOUR_SHARE)
-        if _colour_parts_twins(fit.held_out(groups[views]), coloured.held_out(groups[views]), labels):
-            share, fit = _COLOUR_SHARE, coloured
+    plain, twins = trial(max(colour, 0)), tuple[int, ...]()
+    if colour < 0:
+        twins = _colour_twins(
+            plain.held_out(groups[views]), trial(COLOUR_SHARE).held_out(groups[views]), labels
+        )
     if not len(mirrors):
-        return share, ()
-    answers = fit.head.scores(cues.gram(cues.pack(examples.rows, mirrors), packed, share))
-    return share, _mirror_twins(answers, examples.labels[mirrors])
+        return twins, ()
+    answers = plain.head.scores(cues.gram(cues.pack(examples.rows, mirrors), packed, max(colour, 0)))
+    return twins, _mirror_twins(answers, examples.labels[mirrors])

@@ -11,10 +11,12 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Pixels
 from lkcat.settings import Settings, setting
 
+MAX_CROP = 512
+
 
 @dataclass(frozen=True)
 class CropRule(Settings):
-    size: int = setting(128, "Side of the crop that features are taken from, in pixels.", 32, 512)
+    size: int = setting(128, "Side of the crop that features are taken from, in pixels.", 32, MAX_CROP)
     share: float = setting(
         1.0, "Side of the centred square, as a share of the picture's shorter side.", 0.05, 1
     )

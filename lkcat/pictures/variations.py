@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
 from lkcat.pictures.surfaces import surface
 
@@ -24,6 +25,18 @@ def _turn(degrees: float) -> NDArray[np.float64]:
     return np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2], np.float64)
 
 
+def _stretch(most: float, rng: np.random.Generator) -> NDArray[np.float64]:
+    factor, along = np.exp(rng.uniform(-most, most)), _turn(rng.uniform(0, 180))
+    return along @ np.diag([factor, 1 / factor]) @ along.T
+
+
+def _paste(
+    crop: Image, mask: Mask, linear: NDArray[np.float64], shift: NDArray[np.float64], behind: Image
+) -> Image:
+    share = cv2.blur(_warp(mask * np.uint8(255), linear, shift), (2, 2)).astype(np.float32) / 255
+    return np.asarray(cv2.blendLinear(_warp(crop, linear, shift), behind, share, 1 - share), np.uint8)
+
+
 def scaled(crop: Image, factor: float) -> Image:
     """The crop with its contents larger by `factor`."""
     return _warp(crop, factor * np.eye(2))
@@ -31,11 +44,24 @@ def scaled(crop: Image, factor: float) -> Image:
 
 def varied(crop: Image, mask: Mask | None, rng: np.random.Generator) -> Image:
     """The crop from a slightly different place and, where a mask shows the object, on another surface."""
-    stretch, along = np.exp(rng.uniform(-0.2, 0.2)), _turn(rng.uniform(0, 180))
-    linear = _turn(rng.uniform(-30, 30)) @ along @ np.diag([stretch, 1 / stretch]) @ along.T
-    linear, shift = linear * np.exp(rng.uniform(-0.36, 0.1)), rng.uniform(-0.08, 0.08, 2) * len(crop)
-    moved = _warp(crop, linear, shift)
-    if mask is None:
-        return moved
-    share = cv2.blur(_warp(mask * np.uint8(255), linear, shift), (2, 2)).astype(np.float32) / 255
-    return np.asarray(cv2.blendLinear(moved, surface(len(crop), rng), share, 1 - share), np.uint8)
+    linear = _turn(rng.uniform(-30, 30)) @ _stretch(0.2, rng) * np.exp(rng.uniform(-0.36, 0.1))
+    shift = rng.uniform(-0.08, 0.08, 2) * len(crop)
+    return (
+        _warp(crop, linear, shift)
+        if mask is None
+        else _paste(crop, mask, linear, shift, surface(len(crop), rng))
+    )
+
+
+def put_down(crop: Image, mask: Mask, rng: np.random.Generator) -> Image:
+    """The masked object as it would be found later: lying any way round on a desk, and further away."""
+    side = len(crop)
+    linear = _turn(rng.uniform(-180, 180)) @ _stretch(0.1, rng)
+    outline = (np.argwhere(mask)[:, ::-1] - (side - 1) / 2) @ linear.T
+    low, high = outline.min(axis=0), outline.max(axis=0) + 1
+    zoom = side / 1.2 / (high - low).max() * np.exp(rng.uniform(-0.1, 0.05))
+    shift = rng.uniform(-0.02, 0.02, 2) * side - (low + high) / 2 * zoom
+    desk = surface(side, rng)
+    desk = (0.25 * desk + 0.75 * desk.mean(axis=(0, 1))).astype(np.uint8)
+    small = int(rng.uniform(45, 110))
+    return resize(resize(_paste(crop, mask, linear * zoom, shift, desk), small, small), side, side)

@@ -1,0 +1,89 @@
+"""Whether two crops show the same print: matched points that agree on one affine map.
+
+Look-alikes share their outline and corners, so agreeing points alone are not enough. The taught view
+is therefore laid over the crop by that map, and the two must correlate around the points.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from lkcat.features.feature_set import Floats
+from lkcat.features.filters import grey
+from lkcat.pictures.crop import resize
+from lkcat.pictures.pixels import Image
+from lkcat.pictures.variations import Mask
+
+SIDE = 128
+
+_MOST_POINTS = 200
+_RATIO = 0.85
+_FEWEST_MATCHES = 7
+_LEAST_CORRELATION = 0.7
+_CANDIDATES = 4
+_REACH = 9
+_MIDDLE = (np.hypot(*np.indices((SIDE, SIDE)) - SIDE / 2) < 0.45 * SIDE).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Print:
+    """The SIFT points of a crop, and its colours less their local mean."""
+
+    points: Floats
+    descriptors: Floats
+    detail: Floats
+
+    @classmethod
+    def of(cls, crop: Image, mask: Mask | None = None) -> Print:
+        small = resize(crop if crop.ndim == 3 else np.dstack([crop] * 3), SIDE, SIDE)
+        inside = _MIDDLE if mask is None else resize(mask * np.uint8(255), SIDE, SIDE) // 255
+        sift = cv2.SIFT.create(_MOST_POINTS, contrastThreshold=0.015, edgeThreshold=15, sigma=1.4)
+        found, raw = sift.detectAndCompute(
+            cv2.normalize(grey(small), np.empty(0), 0, 255, cv2.NORM_MINMAX), inside
+        )
+        descriptors = np.asarray(raw if found else np.zeros((0, 128)), np.float32)
+        descriptors = np.sqrt(descriptors / (descriptors.sum(axis=1, keepdims=True) + np.float32(1e-9)))
+        colours = small.astype(np.float32)
+        detail = cv2.GaussianBlur(colours, (0, 0), 1.0) - cv2.GaussianBlur(colours, (0, 0), 3.0)
+        return cls(
+            np.array([point.pt for point in found], np.float32), descriptors, detail.astype(np.float32)
+        )
+
+
+def _pairs(seen: Print, taught: Print) -> tuple[Floats, Floats]:
+    """The places of mutual best matches that stand out from the second best."""
+    distances = np.maximum(1 - taught.descriptors @ seen.descriptors.T, 0)
+    nearest, two = distances.argmin(axis=1), np.partition(distances, 1, axis=1)
+    mutual = distances.argmin(axis=0)[nearest] == np.arange(len(nearest))
+    good = np.flatnonzero(mutual & (two[:, 0] < _RATIO**2 * two[:, 1]))
+    good = good[np.unique(taught.points[good].round(), axis=0, return_index=True)[1]]
+    return taught.points[good], seen.points[nearest[good]]
+
+
+def _correlation(seen: Print, taught: Print, source: Floats, target: Floats) -> float:
+    affine, agree = cv2.estimateAffine2D(source, target, ransacReprojThreshold=2.5, maxIters=200)
+    if affine is None or agree.sum() < _FEWEST_MATCHES or not np.isfinite(affine).all():
+        return 0.0
+    longest, shortest = np.linalg.svd(affine[:, :2], compute_uv=False)
+    if np.linalg.det(affine[:, :2]) <= 0 or shortest < 0.3 or longest > min(3, 2.2 * shortest):
+        return 0.0
+    region, hull = np.zeros((SIDE, SIDE), np.uint8), cv2.convexHull(target[agree[:, 0] > 0].astype(np.int32))
+    cv2.fillConvexPoly(region, hull, (1,))
+    cv2.polylines(region, [hull], True, (1,), _REACH)
+    a, b = seen.detail[region > 0], cv2.warpAffine(taught.detail, affine, (SIDE, SIDE))[region > 0]
+    return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-6))
+
+
+def same_print(seen: Print, taught: Sequence[Print]) -> bool:
+    """Whether one of the few taught views with most matches agrees with the crop."""
+    usable = [view for view in taught if min(len(view.points), len(seen.points)) >= _FEWEST_MATCHES]
+    pairs = sorted(((view, *_pairs(seen, view)) for view in usable), key=lambda pair: -len(pair[1]))
+    return any(
+        _correlation(seen, *pair) > _LEAST_CORRELATION
+        for pair in pairs[:_CANDIDATES]
+        if len(pair[1]) >= _FEWEST_MATCHES
+    )
