@@ -13,7 +13,7 @@ from lkcat.features.feature_set import Floats
 from lkcat.features.windows import GRIDS
 from lkcat.learning.regions import RegionSettings, fit_regions
 from lkcat.learning.sampling import Index
-from lkcat.pictures.crop import resize
+from lkcat.pictures.resize import resize
 from reproduction import published
 from reproduction.data import folder_views, plane_views
 from reproduction.lab import PARTITIONS, Lab

@@ -11,7 +11,7 @@ import numpy as np
 
 from lkcat.features.extract import FeatureSettings, extract
 from lkcat.kernels.local import KernelSettings, matches, pack
-from lkcat.pictures.crop import resize
+from lkcat.pictures.resize import resize
 from reproduction.data import plane_views
 from reproduction.lab import GAMMAS, Lab
 from reproduction.report import plot, table

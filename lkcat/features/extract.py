@@ -11,8 +11,8 @@ from lkcat.features import detectors, sift, windows
 from lkcat.features.feature_set import FeatureSet, Floats
 from lkcat.features.filters import grey, intensity
 from lkcat.features.jets import jets
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.settings import Settings, setting
 
 MAX_POINTS = 512
@@ -40,6 +40,7 @@ class FeatureSettings(Settings):
     points: int = setting(78, "Most points of a crop, for every detector but grid.", 1, MAX_POINTS)
     scale: float = setting(2.0, "Sigma of the detectors harris and laplace, in pixels.", 0.5, 16)
     windows: int = setting(45, "Windows of the detector grid: 15, 45 or 153.", 15, 153)
+    tone: float = setting(1.0, "Power that grey values are raised to; 0.5 brings out dark objects.", 0.1, 4)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,6 +65,8 @@ def extract(crop: Image, settings: FeatureSettings) -> FeatureSet:
     if min(crop.shape[:2]) < _SMALLEST_CROP:
         raise InputError(f"a crop needs {_SMALLEST_CROP} pixels a side, not {crop.shape[1]}x{crop.shape[0]}")
     pixels = grey(crop)
+    if settings.tone != 1:
+        pixels = np.round(255 * np.linspace(0, 1, 256) ** settings.tone).astype(np.uint8)[pixels]
     if settings.detector == "grid":
         pixels = resize(pixels, *windows.GRIDS[settings.windows][1])
     image = intensity(pixels)

@@ -18,8 +18,8 @@ from lkcat.compute.simd import LANES, broadcast, fma, load, maximum, splat, sqrt
 from lkcat.features.feature_set import FeatureSet, Floats
 from lkcat.features.filters import gaussian_blur, grey
 from lkcat.features.harris import harris_response, strongest_maxima
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.settings import Settings, setting
 
 SIDE = 128

@@ -14,8 +14,8 @@ import numpy as np
 
 from lkcat.features.feature_set import Floats
 from lkcat.features.filters import grey
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.pictures.variations import Mask
 
 SIDE = 128

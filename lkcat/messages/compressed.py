@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lkcat.errors import InputError
 from lkcat.messages.raw import ORDERS, USUAL_ORDER, ordered_pixels, payload
 from lkcat.pictures.box import Box
-from lkcat.pictures.files import JpegPixels, _opened
+from lkcat.pictures.files import JpegPixels, opened
 from lkcat.pictures.pixels import Image, Pixels
 
 JPEG = b"\xff\xd8"
@@ -21,7 +21,7 @@ JPEG = b"\xff\xd8"
 
 def stored_size(data: bytes) -> tuple[int, int]:
     """Width and height from the header of a picture file, which must be within the limit."""
-    with _opened(data) as picture:
+    with opened(data) as picture:
         return picture.size
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Pixels
+from lkcat.pictures.resize import resize
 from lkcat.settings import Settings, setting
 
 MAX_CROP = 512
@@ -45,24 +46,3 @@ class CropRule(Settings):
             return crop
         edges = top, self.size - top - height, left, self.size - left - width
         return np.asarray(cv2.copyMakeBorder(crop, *edges, cv2.BORDER_REPLICATE), np.uint8)
-
-
-def resize(image: Image, width: int, height: int) -> Image:
-    """Resize without aliasing.
-
-    OpenCV averages areas quickly only when it halves. So a large picture is halved until it is near the
-    size that is wanted, interpolated to a power of two times that size, and halved again.
-    """
-    if image.shape[:2] == (1, 1):  # OpenCV 4.5 fails on a single colour pixel.
-        return np.full((height, width, *image.shape[2:]), image, np.uint8)
-    while image.shape[1] >= 4 * width and image.shape[0] >= 4 * height:
-        rows, columns = image.shape[0] // 2, image.shape[1] // 2
-        even = image[: 2 * rows, : 2 * columns]
-        image = np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
-    ratio = min(image.shape[1] / width, image.shape[0] / height)
-    halvings = max(int(np.log2(ratio) + 0.6), 0)
-    size = width << halvings, height << halvings
-    resized = image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-    for step in reversed(range(halvings)):
-        resized = cv2.resize(resized, (width << step, height << step), interpolation=cv2.INTER_AREA)
-    return np.ascontiguousarray(resized, np.uint8)

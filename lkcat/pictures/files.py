@@ -33,7 +33,7 @@ warnings.filterwarnings("ignore", category=Pillow.DecompressionBombWarning)
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[Pillow.Image]:
+def opened(data: bytes) -> Iterator[Pillow.Image]:
     try:
         with Pillow.open(io.BytesIO(data)) as picture:
             check_size(*picture.size)
@@ -50,7 +50,7 @@ class JpegPixels:
     """A JPEG that is decoded on demand, at an eighth, a quarter or half of its size where that is enough."""
 
     def __init__(self, data: bytes) -> None:
-        with _opened(data) as picture:
+        with opened(data) as picture:
             sideways = picture.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8)
             self.width, self.height = picture.size[::-1] if sideways else picture.size
         if data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda") and b"\xff\xd9" not in data[len(data) // 8 :]:
@@ -78,7 +78,7 @@ def decode_picture(data: bytes) -> Pixels:
     """The picture in the bytes of a file."""
     if data.startswith(b"\xff\xd8"):
         return JpegPixels(data)
-    with _opened(data) as stored:
+    with opened(data) as stored:
         picture = ImageOps.exif_transpose(stored) or stored
         if picture.mode.startswith("I"):
             return ArrayPixels((np.asarray(picture) >> 8).astype(np.uint8))

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.pictures.surfaces import surface
 
 Mask = NDArray[np.bool_]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.scene.camera import Camera
 from lkcat.scene.frame import Frame, Mask
 from lkcat.scene.surface import GRID_CELLS, Surface

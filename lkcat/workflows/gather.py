@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.crop import resize
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.scene.fetch import middle_third
 from lkcat.scene.frame import SECOND, Mask
 from lkcat.scene.result import Detection, Result

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
-from lkcat.pictures.crop import resize
 from lkcat.pictures.files import encode_jpeg
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.scene.fetch import FetchGoal, FetchOutcome, FetchRequest, FetchSettings
 from lkcat.scene.frame import SECOND
 from lkcat.scene.pipeline import Focus, Pipeline, PipelineSettings

@@ -12,9 +12,9 @@ from typing import Any
 from lkcat.errors import InputError
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
-from lkcat.pictures.crop import resize
 from lkcat.pictures.files import encode_jpeg
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 from lkcat.scene.result import Result
 from lkcat.workflows.engine import Engine
 
