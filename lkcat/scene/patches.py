@@ -18,6 +18,8 @@ from lkcat.scene.frame import Mask
 from lkcat.scene.surface import Floats, Surface
 
 Labels = NDArray[np.int32]
+Limits = tuple[float, float, float]
+"""The two terms of `Surface.jump`, and what noise adds to `_CREASE` for each metre of depth."""
 
 CONVEX, CONCAVE, BEFORE, BEHIND, ALIGNED = range(5)
 """Kinds of contact of one patch with another. ALIGNED: it goes on as the other beyond something nearer."""
@@ -36,9 +38,9 @@ def split(surface: Surface, wanted: Mask) -> tuple[Labels, NDArray[np.int32]]:
     width = wanted.shape[1]
     points, normals = surface.points.reshape(-1, 3), surface.normals.reshape(-1, 3)
     pixels = np.flatnonzero(wanted)
-    roughness = surface.noise * surface.camera.fx / 8
+    limits = *surface.jump, surface.noise * surface.camera.fx / 8
     smooth = np.zeros(wanted.shape, np.uint8)
-    _mark_smooth(points, normals, pixels, width, *surface.jump, roughness, smooth.ravel())
+    _mark_smooth(points, normals, pixels, width, limits, smooth.ravel())
     count, components = cv2.connectedComponents(smooth, connectivity=4)
     seeds = np.asarray(components, np.int32).ravel()[pixels]
     areas = np.bincount(seeds, minlength=count)
@@ -50,7 +52,7 @@ def split(surface: Surface, wanted: Mask) -> tuple[Labels, NDArray[np.int32]]:
     labels[pixels] = names[seeds]
     count = _grow(points, pixels, width, *surface.jump, len(kept) + 2, labels, np.empty_like(pixels))
     contacts = np.zeros((count, count, 5), np.int32)
-    _count_contacts(points, normals, pixels, width, *surface.jump, roughness, labels, contacts)
+    _count_contacts(points, normals, pixels, width, limits, labels, contacts)
     return labels.reshape(wanted.shape), contacts
 
 
@@ -74,15 +76,9 @@ def _relation(points: Floats, normals: Floats, i: int, j: int) -> tuple[float, f
 
 @jit
 def _mark_smooth(
-    points: Floats,
-    normals: Floats,
-    pixels: NDArray,
-    width: int,
-    slope: float,
-    slack: float,
-    roughness: float,
-    smooth: NDArray,
+    points: Floats, normals: Floats, pixels: NDArray, width: int, limits: Limits, smooth: NDArray
 ) -> None:
+    slope, slack, roughness = limits
     for i in pixels:
         fine = True
         for step in (1, width):
@@ -150,13 +146,12 @@ def _count_contacts(
     normals: Floats,
     pixels: NDArray,
     width: int,
-    slope: float,
-    slack: float,
-    roughness: float,
+    limits: Limits,
     labels: Labels,
     contacts: NDArray,
 ) -> None:
     """From each border pixel, look for the neighbour across a narrow hole, and on behind what is nearer."""
+    slope, slack, roughness = limits
     for i in pixels:
         own, z = labels[i], points[i, 2]
         for step in (1, -1, width, -width):

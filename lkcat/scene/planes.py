@@ -79,8 +79,12 @@ def find_planes(
         is_cut = borders >= (1 if level else 2) and (length > _CUT_LENGTH or borders > 2)
         is_main = level and not planes and length > _CUT_LENGTH
         middle = points[cells[..., 1], cells[..., 0]].reshape(-1, 3).mean(axis=0)
-        if length < _WALL_LENGTH and any(
-            below.level and below.height(middle) < 0.15 and below.carries(middle, surface.camera, -0.02)
+        # Just over a table, it is the top of a flat object, or only the table's warp.
+        clearance = 0.15 if length < _WALL_LENGTH else 0.03
+        if any(
+            below.level
+            and below.height(middle) < clearance
+            and below.carries(middle + 0.03 * below.normal, surface.camera, -0.02)
             for below in planes
         ):
             continue
