@@ -6,6 +6,7 @@ python benchmarks/reproduce.py DATA --page docs/reproduction.md --images docs/im
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 
 import click
@@ -18,6 +19,7 @@ EXPERIMENTS = {
     "objects": cogvis.objects,
     "scale": cogvis.scale,
     "occlusion": cogvis.occlusion,
+    "tone": partial(cogvis.occlusion, name="tone", tone=0.5),
     "clutter": real_world.clutter,
     "matching": planes.matching,
     "office": real_world.office,

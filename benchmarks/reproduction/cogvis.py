@@ -91,8 +91,8 @@ def scale(lab: Lab) -> str:
     return table(["Method", "No constraint (Table 5.2)", "Feature distance (Table 5.2)"], rows)
 
 
-def occlusion(lab: Lab) -> str:
-    pool, rows, panels = Pool(cogvis(lab.data, SETS[2])), [], {}
+def occlusion(lab: Lab, name: str = "occlusion", **features: Any) -> str:
+    pool, rows, panels = Pool(cogvis(lab.data, SETS[2]), **features), [], {}
 
     def part(names: tuple[str, ...], partition: int, first: int, last: int) -> Chosen:
         return np.isin(pool.categories, names) & np.isin(pool.ranks(partition), range(first, last))
@@ -114,18 +114,16 @@ def occlusion(lab: Lab) -> str:
         )
 
     for constraint, title in _TITLES.items():
-        chosen, panels[title] = lab.step(f"occlusion kernels {constraint}", kernels, constraint), {}
+        chosen, panels[title] = lab.step(f"{name} kernels {constraint}", kernels, constraint), {}
         for number, names in enumerate(SETS):
             figures = published.OCCLUSION[constraint][number]
             rates = np.array(
                 [
-                    lab.step(f"occlusion {constraint} {number} {p}", run, names, p, chosen[f"{number} {p}"])
+                    lab.step(f"{name} {constraint} {number} {p}", run, names, p, chosen[f"{number} {p}"])
                     for p in PARTITIONS
                 ]
             )
             panels[title][", ".join(names)] = rates, np.array(figures)[:, 0]
             rows.append([title, ", ".join(names), *map(beside, rates.T, figures)])
-    plot(
-        lab.images / "occlusion.png", [100 * share for share in OCCLUSIONS], ("occlusion (%)", _RATE), panels
-    )
+    plot(lab.images / f"{name}.png", [100 * share for share in OCCLUSIONS], ("occlusion (%)", _RATE), panels)
     return table(["Constraint", "Categories", *(f"{share:.0%}" for share in OCCLUSIONS)], rows)

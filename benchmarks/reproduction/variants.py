@@ -20,6 +20,7 @@ from reproduction.report import spread, table
 _VARIANTS: list[dict[str, dict[str, Any]]] = [
     {},
     {"features": {"points": 156}},
+    {"features": {"tone": 0.5}},
     *(
         {"features": {"detector": name}}
         for name in ("harris", "laplace", "multiscale_laplace", "harris_laplace", "sift", "grid")

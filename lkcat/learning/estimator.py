@@ -34,10 +34,11 @@ class LocalFeatures(TransformerMixin, BaseEstimator):
         points: int = FeatureSettings.points,
         scale: float = FeatureSettings.scale,
         windows: int = FeatureSettings.windows,
+        tone: float = FeatureSettings.tone,
         size: int = CropRule.size,
     ) -> None:
         self.detector, self.descriptor, self.points = detector, descriptor, points
-        self.scale, self.windows, self.size = scale, windows, size
+        self.scale, self.windows, self.tone, self.size = scale, windows, tone, size
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -113,6 +113,12 @@ def test_window_descriptor_filters_the_normalised_window_under_any_light(seed, g
     np.testing.assert_allclose(found[0], expected, atol=2e-3)
 
 
+def test_tone_is_a_power_of_the_grey_values():
+    crop = reference.texture(4)
+    expected = extract(np.uint8(np.round(np.sqrt(crop * 255.0))), FeatureSettings())
+    np.testing.assert_array_equal(extract(crop, FeatureSettings(tone=0.5)).descriptors, expected.descriptors)
+
+
 def test_bad_input_is_named():
     with pytest.raises(SettingError, match="15, 45 or 153"):
         FeatureSettings(windows=20)
