@@ -52,6 +52,12 @@
     scene.max_depth_age: 1.0
     # Seconds that a live frame waits for a late transform. A number from 0 to 2.
     scene.transform_wait: 0.1
+    # Metres up to which depth is searched for objects. A number from 0.2 to 20.
+    scene.max_distance: 3.0
+    # Boxes tried in a picture without depth. A whole number from 1 to 200.
+    scene.proposals: 24
+    # Objects classified in one frame at most; 0 to suit the preset. A whole number from 0 to 1000.
+    scene.classifications: 0
     # Seconds for a fetch goal that gives none. A number from 0.1 to 3600.
     fetch.timeout: 10.0
     # Fresh classifications in a row that must agree. A whole number from 1 to 100.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from typing import Any
+from typing import Any, cast
 
 from lifecycle_msgs.srv import ChangeState
 from rclpy.action.server import RCLError
@@ -58,5 +58,5 @@ class ClockPace(ReentrantCallbackGroup):
         self._timer.timer_period_ns = round(SECOND * (CLOCK_PERIOD if clocks else IDLE_PERIOD))
         for clock in clocks:
             # Fast DDS also wakes a wait set that has only the QoS events of a subscription with unread data.
-            for entity in (clock, *clock.event_handlers):
+            for entity in (clock, *cast("Any", clock).event_handlers):
                 entity.callback_group = self

@@ -16,7 +16,8 @@ def row(what, figure, target=""):
 
 def desk_model(folder, preset="fast"):
     path = Path(folder, f"desk-{preset}.lkcat")
-    lkcat.train(desk.training_views(), preset=preset, background=desk.background_views()).save(path)
+    views = desk.training_views() if preset == "fast" else desk.training_views(objects=4, views=4)
+    lkcat.train(views, preset=preset, background=desk.background_views()).save(path)
     return path
 
 
