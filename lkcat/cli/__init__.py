@@ -32,6 +32,11 @@ def main() -> None:
     logging.basicConfig(format="lkcat: %(message)s")
     logging.getLogger("lkcat").setLevel(logging.INFO)
     try:
-        lkcat(prog_name="lkcat")
+        sys.exit(lkcat(sys.argv[1:] or ["--help"], prog_name="lkcat", standalone_mode=False))
+    except click.ClickException as error:
+        click.echo(f"lkcat: {error.format_message()}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
     except (LkcatError, OSError) as error:
         sys.exit(f"lkcat: {error}")

@@ -36,7 +36,7 @@ class Machines:
 
 
 def _root(matrix: Floats, shift: float) -> Floats:
-    """The Cholesky factor after adding `shift` to the diagonal, or as much more as an indefinite one needs."""
+    """The Cholesky factor after adding `shift` to the diagonal, or more if the matrix is indefinite."""
     while True:
         try:
             shifted = matrix.copy()

@@ -30,9 +30,11 @@ def _require(holds: object, what: str) -> None:
         raise ValueError(f"wrong {what}")
 
 
-def _numbers(array: NDArray[Any], shape: tuple[int, ...], what: str, dtype: Any = np.float32) -> None:
+def _numbers(
+    array: NDArray[Any], shape: tuple[int, ...], what: str, dtype: Any = np.float32, most: float = 1e6
+) -> None:
     _require(array.dtype == dtype and array.shape == shape, f"shape of {what}")
-    _require(np.abs(array.astype(np.float32, copy=False)).max(initial=0) < 1e9, f"values in {what}")
+    _require(np.abs(array.astype(np.float32, copy=False)).max(initial=0) <= most, f"values in {what}")
 
 
 def _indices(array: NDArray[Any], length: int, limit: int, what: str) -> None:
@@ -76,12 +78,15 @@ def _check_examples(model: Model) -> None:
         _require(
             len(vocabulary.gains) and len(vocabulary.words) and vocabulary.spread.min() > 1e-6, "vocabulary"
         )
-        _numbers(vocabulary.directions, (len(vocabulary.directions), matches), "the directions")
+        _numbers(vocabulary.directions, (len(vocabulary.directions), matches), "the directions", most=1.001)
         shapes["jets"] = (len(vocabulary.directions),)
     else:
         points = features.windows if features.detector == "grid" else features.points
         shapes["jets"] = (points, 3 + _DESCRIPTOR_LENGTHS[features.descriptor])
     for name, rows in examples.rows.items():
+        _require(
+            rows.ndim != 2 or np.square(rows, dtype=np.float32).sum(axis=1).max() < 1.01, f"lengths in {name}"
+        )
         _numbers(
             rows, (count, *shapes.get(name, rows.shape[-1:])), f"the cue {name}", model.cues.each[name].dtype
         )

@@ -209,7 +209,7 @@ class Model:
         return model._revised(lambda view: view if keep or view.label in printed else view.without_pixels())
 
     def _outgrows_vocabulary(self, views: int) -> bool:
-        """A vocabulary from few views is learned again as they grow, unless the learned cue makes that slow."""
+        """A vocabulary from few views is learned again as they grow, where that is quick."""
         grown = self.vocabulary_views < _SETTLED_VOCABULARY and views > 1.1 * self.vocabulary_views
         possible = self.cues.vocabulary is not None and all(view.jpeg for view in self.examples.views)
         return grown and possible and not self.settings.cues.learned

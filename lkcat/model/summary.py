@@ -75,8 +75,8 @@ def summary_lines(model: Model) -> list[str]:
         lines.append(f"  {name:<{width}}  {count:5} views{recall}")
     if validation["views"]:
         lines.append(
-            f"cross-validated accuracy: {validation['accuracy']:.1%} of {validation['views']} views of held-out "
-            f"objects; {validation['accepted']:.1%} right and not called unknown"
+            f"cross-validated accuracy: {validation['accuracy']:.1%} of {validation['views']} views of "
+            f"held-out objects; {validation['accepted']:.1%} right and not called unknown"
         )
     lines += [
         f"confused: {true} taken for {answer} ({n}x)" for true, answer, n in validation["confusions"][:5]

@@ -55,14 +55,14 @@ def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
         visited.add(Path(parent).resolve())
         folders[:] = [f for f in folders if not _hidden(f) and Path(parent, f).resolve() not in visited]
         found += [Path(parent, f) for f in files if not _hidden(f) and Path(f).suffix.lower() in _ENDINGS]
-    return sorted(found, key=_natural_order)
+    return sorted(sorted(found), key=_natural_order)
 
 
 def labelled_pictures(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
     """The picture files of each category. Folders that differ only in spelling are one category."""
     names: dict[str, str] = {}
     pictures: dict[str, list[Path]] = {}
-    for child in sorted(_folder(folder).iterdir(), key=_natural_order):
+    for child in sorted(sorted(_folder(folder).iterdir()), key=_natural_order):
         if child.is_dir() and not _hidden(child.name) and (found := pictures_in(child)):
             name = names.setdefault(name_key(child.name), category_name(child.name))
             pictures.setdefault(name, []).extend(found)

@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from support.shapes import CORNERS, shape, shapes
+
+import lkcat
+from lkcat.errors import InputError, ModelError
+from lkcat.model.examples import View
+from lkcat.model.rebuild import rebuild
+from lkcat.pictures.box import Box
+from lkcat.sources import desk
+
+BLANK = np.full((90, 120, 3), 77, np.uint8)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return lkcat.train(shapes(range(10)))
+
+
+def arrow(seed, left=False):
+    rng = np.random.default_rng(seed)
+    outline = np.array([(-40, -9), (5, -9), (5, -28), (44, 0), (5, 28), (5, 9), (-40, 9)]) * rng.uniform(
+        0.9, 1.1, 2
+    )
+    corners = (64 + outline * (-1 if left else 1) + rng.uniform(-3, 3, 2)).astype(np.int32)
+    return cv2.fillPoly(np.full((128, 128, 3), 30, np.uint8), [corners], (200, 200, 200), cv2.LINE_AA)
+
+
+def views(category, seeds, count=4, **looks):
+    things = ((desk.make_thing(category, seed, **looks), seed) for seed in seeds)
+    return [shot.image for thing, seed in things for shot in desk.close_ups(thing, count, seed, lying=0)]
+
+
+def test_unseen_pictures_get_their_category_and_probabilities(model):
+    for name in CORNERS:
+        answer = model.classify(shape(name, 99))
+        assert (answer.category, answer.confidence) == (name, answer.scores[name])
+        assert sum(answer.scores.values()) <= 1
+
+
+def test_any_layout_of_a_picture_gives_the_same_answer(model):
+    wide = np.pad(cv2.resize(shape("square", 50), (300, 300)), ((0, 0), (50, 50), (0, 0)))
+    frozen, expected = wide.copy(), model.classify(wide)
+    frozen.flags.writeable = False
+    assert expected.box == (50, 0, 300, 300)
+    assert model.classify(frozen) == model.classify(np.asfortranarray(wide)) == expected
+    assert model.classify(wide[..., 1]).best == model.classify(wide, Box(75, 25, 250, 250)).best == "square"
+
+
+@pytest.mark.parametrize(
+    ("picture", "box"), [(BLANK, None), (BLANK[:1, :1], None), (arrow(0), Box(900, 0, 9, 9))]
+)
+def test_f13_nothing_is_recognised_without_features(model, picture, box):
+    answer = model.classify(picture, box)
+    assert (answer.category, answer.best, set(answer.scores.values())) == (None, None, {0.0})
+
+
+def test_f13_a_blank_view_is_not_learned(model):
+    with pytest.raises(InputError, match="blank"):
+        model.teach("wall", [BLANK])
+
+
+@pytest.mark.parametrize("picture", [None, BLANK.astype("f"), BLANK[:0], np.zeros((9, 9, 4), "B")])
+def test_what_is_no_picture_is_refused(model, picture):
+    with pytest.raises(InputError, match="picture"):
+        model.classify(picture)
+
+
+def test_noise_and_untaught_things_are_unknown(model):
+    noise = np.random.default_rng(5).integers(0, 256, (10, 128, 128, 3), np.uint8)
+    assert {model.classify(picture).category for picture in [*noise, *views("cup", range(3))]} == {None}
+
+
+def test_teach_forget_and_rename_leave_the_model_as_it_was(model):
+    before = model.classify(arrow(99))
+    taught = model.teach("Arrow", [arrow(seed) for seed in range(6)]).teach("arrow", [arrow(7)])
+    assert (taught.classify(arrow(99)).category, len(taught.views("ARROW"))) == ("Arrow", 7)
+    assert taught.rename("arrow", "Küche").classify(arrow(99)).category == "Küche"
+    assert taught.forget("square").classify(shape("triangle", 99)).category == "triangle"
+    assert taught.forget("arrow").categories == model.categories
+    assert model.classify(arrow(99)) == before
+    with pytest.raises(ModelError, match="already has"):
+        taught.rename("arrow", "Square")
+
+
+def test_a_corrected_view_moves_and_a_category_goes_with_its_last_view(model):
+    moved = model.teach("odd", [shape("square", 0)])
+    assert (len(moved.views("square")), len(moved.views("odd"))) == (9, 1)
+    assert moved.remove_view(moved.views("odd")[0].id).categories == model.categories
+
+
+def test_a_model_grows_from_nothing_and_shrinks_back():
+    single = lkcat.Model.empty().teach("arrow", [arrow(seed) for seed in range(5)])
+    assert [single.classify(picture).category for picture in (arrow(0), shape("square", 0))] == [
+        "arrow",
+        None,
+    ]
+    assert single.forget("arrow").classify(arrow(0)).best is None
+
+
+def test_background_takes_a_false_answer_away(model):
+    rounded = [cv2.GaussianBlur(shape("square", seed), (0, 0), 1.6) for seed in range(20, 31)]
+    wiser = model.teach_background(rounded[1:])
+    assert wiser.classify(rounded[0]).scores["square"] < 0.5 < model.classify(rounded[0]).scores["square"]
+
+
+def test_mirror_images_stay_apart(model):
+    arrows = {side: [arrow(seed, side == "left") for seed in range(8)] for side in ("left", "right")}
+    trained = lkcat.train({**arrows, **shapes(range(8))})
+    assert trained.fitted.unmirrored == (0, 1)
+    assert [trained.classify(arrow(99, left)).category for left in (True, False)] == ["left", "right"]
+    assert model.fitted.unmirrored == ()
+
+
+def test_validation_gives_colour_to_the_categories_that_need_it():
+    cups = {colour: views("cup", range(6), colour=colour) for colour in ("red", "blue")}
+    trained = lkcat.train({**cups, "box": views("box", range(6))})
+    assert trained.fitted.coloured == (0, 1)
+    for colour in cups:
+        unseen = views("cup", range(20, 25), 2, colour=colour)
+        assert sum(trained.classify(picture).best == colour for picture in unseen) >= 9
+
+
+def test_a_particular_box_is_told_from_its_look_alike_which_stays_a_box():
+    start = lkcat.train({name: views(name, range(5)) for name in ("box", "cup")})
+    mine = desk.make_thing("box", 15)
+    shots = desk.close_ups(mine, 30, 1)
+    taught = start.teach("aspirin", [s.image for s in shots], masks=[s.labels > 0 for s in shots], kind="Box")
+    assert taught.kinds == {"aspirin": "box"}
+    assert sum(taught.classify(picture).category == "aspirin" for picture in views("box", [15], 10)) >= 8
+    twins = [taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)]
+    assert {answer.best for answer in twins} == {"box"}
+
+
+def test_rebuilding_changes_the_settings_and_keeps_the_views(model):
+    rebuilt = rebuild(model, "classic")
+    assert rebuilt.settings.cues.jets == "papers"
+    assert [view.id for view in rebuilt.views("square")] == [view.id for view in model.views("square")]
+    assert rebuilt.classify(shape("triangle", 99)).best == "triangle"
+    with pytest.raises(ModelError, match="no training crops"):
+        rebuild(replace(model, examples=model.examples.revised(View.without_pixels)))
+
+
+def test_office_ships_without_pixels_and_is_taught_further():
+    office = lkcat.load("office")
+    assert (len(office.categories), office.synonyms["mug"], office.preset) == (12, "cup", "accurate")
+    assert not any(view.jpeg for view in office.examples.views)
+    assert [office.classify(picture).best for picture in views("cup", [1, 2], 1)] == ["cup", "cup"]
+    taught = office.teach("arrow", [arrow(seed) for seed in range(4)]).rename("cup", "Tasse")
+    rebuilt = rebuild(taught)
+    assert rebuilt.categories == taught.categories
+    assert rebuilt.classify(arrow(99)).category == "arrow"

@@ -1,0 +1,68 @@
+import unicodedata
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from support.shapes import shape
+
+from lkcat.errors import InputError
+from lkcat.pictures.box import Box
+from lkcat.pictures.files import decode_picture, encode_jpeg, open_picture, read_picture
+from lkcat.pictures.folders import labelled_pictures
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
+def test_f40_exif_turns_a_picture_upright(tmp_path, ending):
+    picture, exif = Image.new("RGB", (40, 20)), Image.Exif()
+    picture.paste((255, 0, 0), (0, 0, 20, 20))
+    exif[0x0112] = 6
+    picture.save(path := tmp_path / f"phone.{ending}", exif=exif.tobytes())
+    pixels = open_picture(path)
+    assert (pixels.width, pixels.height) == (20, 40)
+    np.testing.assert_allclose(pixels.image()[[5, 35], 10], [[0, 0, 255], [0, 0, 0]], atol=12)
+
+
+@pytest.mark.parametrize("size", [(8, 8), (8, 8, 3)])
+def test_f40_sixteen_bit_mid_grey_stays_mid_grey(tmp_path, size):
+    cv2.imwrite(str(path := tmp_path / "deep.png"), np.full(size, 32768, np.uint16))
+    assert (read_picture(path) == 128).all()
+
+
+def test_f40_transparency_is_white_whatever_hides_behind_it(tmp_path):
+    Image.new("RGBA", (8, 8), (200, 0, 0, 0)).save(path := tmp_path / "clear.png")
+    assert (read_picture(path) == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"), [(b"", "not a picture"), (encode_jpeg(shape("square", 0))[:-400], "cut off")]
+)
+def test_f40_an_unreadable_file_is_named_with_its_cause(tmp_path, data, cause):
+    (path := tmp_path / "bad.jpg").write_bytes(data)
+    with pytest.raises(InputError, match=f"bad.jpg.*{cause}"):
+        read_picture(path)
+
+
+def test_a_picture_over_the_limit_is_refused_by_its_header():
+    data = bytearray(encode_jpeg(shape("square", 0)))
+    at = data.index(b"\xff\xc0") + 5
+    data[at : at + 4] = (12_000).to_bytes(2, "big") * 2
+    with pytest.raises(InputError, match="over the limit"):
+        decode_picture(bytes(data))
+
+
+def test_a_large_jpeg_is_decoded_no_larger_than_needed():
+    pixels = decode_picture(encode_jpeg(cv2.resize(shape("square", 0), (1920, 1080))))
+    assert pixels.region(Box(420, 0, 1080, 1080), 128).shape == (135, 135, 3)
+
+
+def test_f40_folders_as_users_have_them(tmp_path):
+    kitchen = unicodedata.normalize("NFD", "Küche")
+    files = ["Cup/10.JPG", "Cup/9.png", "cup/more/1.jpeg", f"{kitchen}/a.jpg"]
+    strays = ["Cup/._9.png", "Cup/Thumbs.db", "notes.txt", "__MACOSX/Cup/1.jpg", ".git/x.png", "empty/a.txt"]
+    for name in files + strays:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "Cup" / "loop").symlink_to(tmp_path / "Cup")
+    found = {name: [path.name for path in paths] for name, paths in labelled_pictures(tmp_path).items()}
+    assert found == {"Cup": ["9.png", "10.JPG", "1.jpeg"], "Küche": ["a.jpg"]}
