@@ -108,9 +108,8 @@ def office_rows(data: Path) -> None:
     model, everything = lkcat.load("office"), labelled_pictures(data / "office-webcam")
     given = report("office", model, everything)
     print(f"cups right and accepted: {show([one.category == 'cup' for name, one in given if name == 'cup'])}")
-    print(
-        f"walls, floors and noise accepted: {show([model.classify(p).category is not None for p in bare(data)])}"
-    )
+    named = [model.classify(picture).category is not None for picture in bare(data)]
+    print(f"walls, floors and noise accepted: {show(named)}")
     first, rest = protocols.office(data)
     lacking = [name for name in first if name not in model.categories]
     taught = lessons(model, first, lacking)

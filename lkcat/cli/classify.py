@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,7 +53,7 @@ def command(model_name: str, pictures: tuple[str, ...], as_json: bool) -> None:
             return error
 
     answers, failed = parallel_map(classify, paths), False
-    piped = not click.get_text_stream("stdout").isatty()
+    piped = not sys.stdout.isatty()
     for path, answer in zip(
         paths, progress_bar(answers, "classifying", len(paths)) if piped else answers, strict=True
     ):

@@ -26,7 +26,7 @@ def jit(function: F) -> F:
 
 def inline(function: F) -> F:
     """A small helper that only compiled code calls, and that becomes part of its caller."""
-    return cast(F, numba.njit(inline="always", no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 class _FirstCompilation(event.Listener):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cv2
 import numpy as np
 
 from lkcat.compute.jit import jit
@@ -48,4 +47,4 @@ def _histogram(crop: Image) -> Floats:
 
 def colour_histogram(crop: Image) -> Floats:
     """The square root of a soft histogram, so a unit vector: 5 x 5 bins of chromaticity, and 7 of grey."""
-    return _histogram(crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR))
+    return _histogram(crop if crop.ndim == 3 else np.dstack([crop] * 3))

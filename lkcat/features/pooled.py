@@ -146,11 +146,10 @@ def _grid(count: int, octave: int) -> Floats:
 
 def pooled_jets(crop: Image, settings: PooledSettings) -> FeatureSet:
     """The features of a square crop. A blank crop has none."""
-    levels = [gaussian_blur(cv2.LUT(resize(grey(crop), SIDE, SIDE), _LOG), _SIGMA)]
-    for side in (SIDE // 2, SIDE // 4):
-        levels.append(
-            gaussian_blur(cv2.resize(levels[-1], (side, side), interpolation=cv2.INTER_AREA), _SIGMA)
-        )
+    image, levels = cv2.LUT(resize(grey(crop), SIDE, SIDE), _LOG), []
+    for side in (SIDE, SIDE // 2, SIDE // 4):
+        shrunk = image if side == SIDE else cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+        levels.append(image := gaussian_blur(np.asarray(shrunk, np.float32), _SIGMA))
     blocks = [block_responses(level, STEERING) for level in levels]
     if blocks[-1].max() < _BLANK:
         return FeatureSet(

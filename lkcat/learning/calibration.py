@@ -84,14 +84,14 @@ def _threshold(known: Floats, strangers: Floats, background: Floats, prior: Prio
     exponentially, at the pace of the prior's gain. A single category has none to leave out, and there
     the tail ends about where the category's own less typical views are.
     """
-    tail = np.log((1 - _BULK) / rate) / prior.gain
-    bare = np.quantile(background, 1 - rate / 5)
+    tail = float(np.log((1 - _BULK) / rate)) / prior.gain
+    bare = float(np.quantile(background, 1 - rate / 5))
     floor = max(bare + (0 if len(strangers) else 0.5 / prior.gain), prior.least + _stricter(rate, prior))
     if not len(strangers):
-        own = np.quantile(known, 0.55) if len(known) else prior.level
-        return float(max(floor, min(own, bare + 5 / prior.gain) + _stricter(rate, prior)))
-    expected = np.quantile(strangers, _BULK) + tail
-    return float(max(floor, expected + _TRUST * max(np.quantile(strangers, 1 - rate) - expected, 0)))
+        own = float(np.quantile(known, 0.55)) if len(known) else prior.level
+        return max(floor, min(own, bare + 5 / prior.gain) + _stricter(rate, prior))
+    expected = float(np.quantile(strangers, _BULK)) + tail
+    return max(floor, expected + _TRUST * max(float(np.quantile(strangers, 1 - rate)) - expected, 0))
 
 
 def calibrate(

@@ -49,7 +49,7 @@ def _cluster(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     for _ in range(4):
         nearest = (points @ centres.T).argmax(axis=1)
         sums = np.stack([np.bincount(nearest, column, count) for column in points.T], axis=1)
-        centres = unit(sums.astype(np.float32) + centres / 2)
+        centres = unit((sums + centres / 2).astype(np.float32))
     return centres
 
 

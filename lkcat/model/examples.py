@@ -82,7 +82,7 @@ class View:
             if kind == TURNED and mask is not None:
                 return put_down(crop, mask, rng)
             picture = varied(crop, mask, rng) if kind >= VARIED else crop
-            return cv2.flip(picture, 1) if kind % 2 else picture
+            return np.asarray(cv2.flip(picture, 1), np.uint8) if kind % 2 else picture
 
         pictures: list[tuple[int, Callable[[], Image]]] = [(ORIGINAL, lambda: crop)]
         if self.label != MADE_UP:

@@ -35,8 +35,18 @@ FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
 _MANIFEST = "manifest.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, AttributeError)
-_DAMAGE_TOO = (ArithmeticError, RuntimeError, LkcatError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    LkcatError,
+)
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
@@ -128,7 +138,8 @@ def _model(manifest: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Model:
     settings = ModelSettings().override(manifest["settings"])
     pictures = io.BytesIO(arrays["pictures"].tobytes())
     views = [
-        View(*about, pictures.read(jpeg), pictures.read(mask)) for *about, jpeg, mask in manifest["views"]
+        View(key, label, shown, pictures.read(jpeg), pictures.read(mask))
+        for key, label, shown, jpeg, mask in manifest["views"]
     ]
     fitted = None
     if parts := group("head"):
@@ -181,7 +192,7 @@ def load(name: str | os.PathLike[str]) -> Model:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from None
     except ModelError:
         raise
-    except (*_DAMAGE, *_DAMAGE_TOO) as error:
+    except _DAMAGE as error:
         cause = " ".join(str(error).split())[:200]
         raise ModelError(
             f"{path} is cut off, damaged or no model ({cause}): copy or train it again"

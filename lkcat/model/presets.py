@@ -70,7 +70,7 @@ class ModelSettings(Settings):
 
     def idle(self) -> dict[str, str]:
         """The groups and settings that have no effect, each with the choice that would give it one."""
-        conditions = {
+        conditions: dict[str, tuple[Any, ...]] = {
             "cues.jets=papers": (self.cues.jets == "papers", "features", "kernel"),
             "cues.jets=pooled": (self.cues.jets == "pooled", "pooled", "vocabulary"),
             "train.solver=hinge": (self.train.solver == "hinge", "svm"),

@@ -45,7 +45,8 @@ def surface(side: int, rng: np.random.Generator) -> Image:
 
 def noise(side: int, rng: np.random.Generator) -> Image:
     """From the faint noise of a covered lens to that of a broken cable."""
-    grain = np.stack([_grain(side, *[side // rng.choice([1, 1, 2, 4])] * 2, rng) for _ in range(3)], axis=-1)
+    sizes = (side // rng.choice([1, 1, 2, 4]) for _ in range(3))
+    grain = np.stack([_grain(side, size, size, rng) for size in sizes], axis=-1)
     return np.clip(_tint(rng) + np.exp(rng.uniform(0.5, 4.3)) * grain, 0, 255).astype(np.uint8)
 
 
