@@ -72,11 +72,12 @@ def test_f11_f13_padded_malformed_and_blank_frames(rig, see, close_cup):
     padded.width -= 3
     short = image_message(close_cup.image)
     short.step = 7
-    for malformed in (short, Image(), Image(width=2, height=2, step=2, encoding="what", data=[0] * 4)):
+    rig.until(lambda: see.camera.publish(short) or "dropped a message" in rig.log)
+    for malformed in (Image(), Image(width=2, height=2, step=2, encoding="what", data=[0] * 4)):
         see.camera.publish(malformed)
         rig.spin(0.05)
     assert list(see(padded).scores) == scores(see(image_message(close_cup.image)))
-    assert "dropped a message" in rig.log
+    assert rig.log.count("dropped a message") < 3, "the warning is throttled"
     for blank in (np.zeros((240, 320, 3), np.uint8), np.zeros((1, 1, 3), np.uint8)):
         answer = see(image_message(blank))
         assert (answer.category, np.isfinite([answer.confidence, *answer.scores]).all()) == ("", True)

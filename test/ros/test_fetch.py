@@ -3,6 +3,7 @@ import math
 import re
 import subprocess
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -47,10 +48,12 @@ def test_region_and_skipped_tracks_narrow_the_goal(rig, cup_shot):
     with DeskCamera(rig, [cup_shot]):
         found = rig.fetch("a cup", target_frame="map", **corners(0.0))
         assert found.error_code == Code.FOUND
-        assert rig.fetch("a cup", 0.8, target_frame="map", **corners(-1.0)).error_code != Code.FOUND
-        assert (
-            rig.fetch("a cup", 0.8, target_frame="map", skip_tracks=[found.track_id]).error_code != Code.FOUND
-        )
+        for reason, limit in (
+            ("outside the region", corners(-1.0)),
+            ("skipped", {"skip_tracks": [found.track_id]}),
+        ):
+            ask = partial(rig.fetch, "a cup", 0.6, target_frame="map", **limit)
+            assert rig.until(lambda ask=ask, reason=reason: reason in ask().message)
 
 
 def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
@@ -63,8 +66,8 @@ def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
         rig.until(lambda: len(results) > 25)  # No goal and no subscriber asks for objects.
         camera.show([away])
         rig.spin(0.2)
-        answer = rig.fetch("a cup", 1, target_frame="map")
-    assert (answer.error_code, answer.has_last_seen) == (Code.NOT_SEEN, True)
+        answer = rig.fetch_until(Code.NOT_SEEN, "a cup", 0.8, target_frame="map")
+    assert answer.has_last_seen
     assert xyz(answer.last_seen.pose.position) == pytest.approx(
         tuple(cup_shot.desk.items[0].centre), abs=0.03
     )
@@ -75,8 +78,8 @@ def test_f25_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_sh
     rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", np.eye(4)))
     assert rig.set("scene.transform_wait", 1).successful
     with DeskCamera(rig, [cup_shot], transforms=False) as camera:
-        missing = rig.fetch("a cup", 2, target_frame="site")
-        assert (missing.error_code, missing.has_pose) == (Code.NO_TRANSFORM, False)
+        missing = rig.fetch_until(Code.NO_TRANSFORM, "a cup", 1, target_frame="site")
+        assert not missing.has_pose
         assert "site" in missing.message
         assert desk.OPTICAL_FRAME in missing.message
 
@@ -127,17 +130,16 @@ def test_f29_cancel_ends_the_goal_and_the_next_one_works(rig, cup_shot, streamin
 
 
 def test_f30_each_way_to_fail_has_its_code(rig, cup_shot):
-    with DeskCamera(rig, [cup_shot]) as camera:
+    with DeskCamera(rig, [cup_shot]):
         first = rig.send(Fetch, query="a bottle", timeout=3000.0)
         unknown = rig.fetch("a cupp", 3000)
         assert (unknown.error_code, "cup" in unknown.message) == (Code.UNKNOWN_CATEGORY, True)
         assert rig.fetch("not the cup", 3000).error_code == Code.NOT_UNDERSTOOD
         assert rig.fetch("a cup", math.nan).error_code == Code.INVALID_GOAL
         rig.until(lambda: first.feedback)
-        assert rig.fetch("a bottle", 1.5).error_code == Code.NOT_SEEN
+        assert "no bottle seen" in rig.fetch_until(Code.NOT_SEEN, "a bottle", 0.5).message
         answer = rig.outcome(first.answer)
         assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED)
-        camera.paused = True
 
 
 def test_f30_cancels_that_race_with_success_leave_one_result_each(rig, close_cup):

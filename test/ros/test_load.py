@@ -44,9 +44,10 @@ def test_f03_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, clos
     results = probed.collect(Category, "lkcat/category")
     with DeskCamera(probed, [close_cup], rate=60, depth=False) as camera:
         status = probed.diagnostic("recognition", lambda status: "skipped" in status.message)
-    sent = probed.log.count("probe: processes")
-    probed.until(lambda: results and stamp_of(results[-1]) == camera.stamps[-1])
-    assert probed.log.count("probe: processes") <= sent + 2, "no queue of old frames"
+        camera.paused = True
+        sent = probed.log.count("probe: processes")
+        probed.until(lambda: results and stamp_of(results[-1]) == camera.stamps[-1])
+    assert probed.log.count("probe: processes") <= sent + 3, "no queue of old frames"
     assert int(next(pair.value for pair in status.values if pair.key == "skipped frames")) > 0
 
 

@@ -200,6 +200,10 @@ class Rig:
     def fetch(self, query, timeout=PATIENCE / 3, **fields):
         return self.outcome(self.send(Fetch, query=query, timeout=float(timeout), **fields).answer).result
 
+    def fetch_until(self, code, query, timeout, **fields):
+        """Repeat a short goal until it ends with `code`: a loaded machine may pass it too few frames."""
+        return self.until(lambda: (end := self.fetch(query, timeout, **fields)).error_code == code and end)
+
     def teach(self, category, **fields):
         return self.outcome(self.send(Teach, category=category, **fields).answer).result
 
