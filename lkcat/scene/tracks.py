@@ -114,9 +114,21 @@ def report(tracks: list[Track]) -> list[Track]:
     def repeats(box: Box, other: Box) -> bool:
         return box.intersection(other).area > 0.6 * min(box.area, other.area)
 
+    def is_part(track: Track) -> bool:
+        """A more distinct box of the same category holds this one."""
+        return any(
+            other.category == track.category
+            and other.candidate.proposal > track.candidate.proposal > 0
+            and other.box.intersection(track.box).area > 0.8 * track.box.area
+            and other.box.area > 1.5 * track.box.area
+            for other in tracks
+        )
+
     kept: list[Track] = []
     for track in sorted(tracks, key=merit, reverse=True):
-        is_repeat = track.candidate.proposal and any(repeats(track.box, other.box) for other in kept)
+        is_repeat = track.candidate.proposal and (
+            any(repeats(track.box, other.box) for other in kept) or is_part(track)
+        )
         track.reported = bool(track.category or not track.candidate.tentative) and not is_repeat
         if track.reported:
             kept.append(track)
