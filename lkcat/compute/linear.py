@@ -46,15 +46,15 @@ def multiply(a: Floats, b: Floats) -> Floats:
 
 
 @jit
-def apply(matrix: Floats, vector: Floats) -> Floats:
-    """matrix @ vector."""
+def apply(matrix: NDArray[np.number], vector: Floats) -> Floats:
+    """matrix @ vector. Memory sets its pace, so a large matrix is best kept in small integers."""
     if matrix.shape[1] != len(vector):
         raise ValueError("the matrix and the vector do not fit")
     out = np.empty(len(matrix), np.float32)
     for row in range(len(matrix)):
         total = np.float32(0)
         for k in range(len(vector)):
-            total += matrix[row, k] * vector[k]
+            total += np.float32(matrix[row, k]) * vector[k]
         out[row] = total
     return out
 

@@ -1,4 +1,4 @@
-"""The colours in the middle of a crop."""
+"""The colours of the object in a crop."""
 
 from __future__ import annotations
 
@@ -11,16 +11,21 @@ from lkcat.pictures.pixels import Image
 _SAMPLES = 24
 _LEVELS = 5
 _GREYS = 7
+_RIM = 0.7
 LENGTH = _LEVELS**2 + _GREYS
 
 
 @jit
 def _histogram(crop: Image) -> Floats:
-    out = np.zeros(LENGTH, np.float32)
+    """Colours near the centre count, less as much as they also fill the rim, where the desk is."""
+    counts = np.zeros((2, LENGTH), np.float32)
+    masses = np.zeros(2, np.float32)
     for row in range(_SAMPLES):
         for column in range(_SAMPLES):
             v, u = (row + 0.5) / _SAMPLES, (column + 0.5) / _SAMPLES
-            weight = max(1 - ((u - 0.5) ** 2 + (v - 0.5) ** 2) / 0.2, 0.0) ** 2
+            away = ((u - 0.5) ** 2 + (v - 0.5) ** 2) / 0.2
+            part, weight = (0, (1 - away) ** 2) if away < 1 else (1, 1.0)
+            masses[part] += weight
             y, x = int(v * crop.shape[0]), int(u * crop.shape[1])
             blue, green, red = float(crop[y, x, 0]), float(crop[y, x, 1]), float(crop[y, x, 2])
             light = blue + green + red
@@ -29,16 +34,18 @@ def _histogram(crop: Image) -> Floats:
             a = min(max(2 + 4.5 * warm, 0.0), _LEVELS - 1.001)
             b = min(max(2 + 4.5 * leafy, 0.0), _LEVELS - 1.001)
             at, a, b = int(a) * _LEVELS + int(b), a - int(a), b - int(b)
-            out[at] += weight * vivid * (1 - a) * (1 - b)
-            out[at + 1] += weight * vivid * (1 - a) * b
-            out[at + _LEVELS] += weight * vivid * a * (1 - b)
-            out[at + _LEVELS + 1] += weight * vivid * a * b
+            counts[part, at] += weight * vivid * (1 - a) * (1 - b)
+            counts[part, at + 1] += weight * vivid * (1 - a) * b
+            counts[part, at + _LEVELS] += weight * vivid * a * (1 - b)
+            counts[part, at + _LEVELS + 1] += weight * vivid * a * b
             level = light / 766 * (_GREYS - 1)
             at, level = _LEVELS**2 + int(level), level - int(level)
-            out[at] += weight * (1 - vivid) * (1 - level)
-            out[at + 1] += weight * (1 - vivid) * level
-    mass = 0.0
+            counts[part, at] += weight * (1 - vivid) * (1 - level)
+            counts[part, at + 1] += weight * (1 - vivid) * level
+    out, mass = np.empty(LENGTH, np.float32), 0.0
     for at in range(LENGTH):
+        middle = counts[0, at] / masses[0]
+        out[at] = max(middle - _RIM * counts[1, at] / masses[1], 0.03 * middle)
         mass += out[at]
     for at in range(LENGTH):
         out[at] = np.sqrt(out[at] / mass)

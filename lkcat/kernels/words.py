@@ -11,6 +11,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
 from lkcat.compute.linear import apply, multiply
@@ -89,8 +90,9 @@ class Vocabulary(Words):
 
     mean: Floats
     spread: Floats
-    directions: Floats
-    """Signature length x matches, orthonormal."""
+    directions: NDArray[np.int8]
+    """Signature length x matches; orthonormal once each row is multiplied by its step."""
+    steps: Floats
     gains: Floats
     """The weight of each direction. The last is also that of all that the directions miss."""
 
@@ -100,7 +102,7 @@ class Vocabulary(Words):
         It is shorter than one by what the directions miss, so a new kind of view is unlike all others.
         """
         matches = (self.matches(features) - self.mean) / self.spread
-        along = apply(self.directions, matches)
+        along = apply(self.directions, matches) * self.steps
         missed = max(matches @ matches - along @ along, 0) * self.gains[-1] ** 2
         along *= self.gains
         return along / np.float32(math.sqrt(along @ along + missed + 1e-20))

@@ -22,8 +22,8 @@ _POINTS_A_VIEW = 64
 
 @dataclass(frozen=True)
 class VocabularySettings(Settings):
-    words: int = setting(256, "Typical descriptors that each view is matched against.", 16, 4096)
-    length: int = setting(256, "Values that stand for the matches of a view.", 16, 1024)
+    words: int = setting(512, "Typical descriptors that each view is matched against.", 16, 4096)
+    length: int = setting(448, "Values that stand for the matches of a view.", 16, 1024)
 
 
 def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -71,6 +71,6 @@ def learn_vocabulary(
     matches = np.array([row for row in parallel_map(match, sample) if row is not None])
     mean, spread = matches.mean(axis=0), matches.std(axis=0) + np.float32(0.01)
     directions, gains = _whitening(unit((matches - mean) / spread), settings.length, rng)
-    return Vocabulary(
-        words.basis, words.offset, blocks, mean, spread, np.ascontiguousarray(directions.T), gains
-    )
+    steps = np.abs(directions).max(axis=0) / 127
+    rounded = np.ascontiguousarray(np.rint(directions / steps).T, np.int8)
+    return Vocabulary(words.basis, words.offset, blocks, mean, spread, rounded, steps, gains)

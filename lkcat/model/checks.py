@@ -78,7 +78,8 @@ def _check_examples(model: Model) -> None:
         _require(
             len(vocabulary.gains) and len(vocabulary.words) and vocabulary.spread.min() > 1e-6, "vocabulary"
         )
-        _numbers(vocabulary.directions, (len(vocabulary.directions), matches), "the directions", most=1.001)
+        _numbers(vocabulary.directions, (len(vocabulary.directions), matches), "the directions", np.int8)
+        _numbers(vocabulary.steps, (len(vocabulary.directions),), "the steps", most=0.01)
         shapes["jets"] = (len(vocabulary.directions),)
     else:
         points = features.windows if features.detector == "grid" else features.points

@@ -26,6 +26,7 @@ Rows = dict[str, NDArray[np.floating]]
 
 _COLOUR_FALLOFF = 5.0
 _LEARNED_FALLOFF = 4.0
+_STEPS = 32_000
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,11 @@ class VectorCue:
     def pack(self, rows: NDArray[np.floating]) -> Floats:
         return rows.astype(np.float32)
 
-    def row(self, vector: Floats, packed: Floats) -> Floats:
-        return self._gaussian(apply(packed, vector))
+    def compact(self, rows: NDArray[np.floating]) -> NDArray[np.int16]:
+        return np.rint(self.pack(rows) * _STEPS).astype(np.int16)
+
+    def row(self, vector: Floats, compact: NDArray[np.int16]) -> Floats:
+        return self._gaussian(apply(compact, vector / np.float32(_STEPS)))
 
     def gram(self, a: Floats, b: Floats) -> Floats:
         return self._gaussian(a @ b.T)
@@ -73,6 +77,8 @@ class SetCue:
 
     def pack(self, rows: NDArray[np.floating]) -> local.Bank:
         return local.pack([self.feature_set(table) for table in rows], self.kernel)
+
+    compact = pack
 
     def row(self, table: Floats, packed: local.Bank) -> Floats:
         return local.kernel_row(self.feature_set(table), packed)
@@ -115,8 +121,12 @@ class Cues:
     def pack(self, rows: Rows, index: NDArray[np.intp] | slice) -> dict[str, Any]:
         return {name: cue.pack(rows[name][index]) for name, cue in self.each.items()}
 
+    def compact(self, rows: Rows, index: NDArray[np.intp]) -> dict[str, Any]:
+        """Views in the form that `row` reads most quickly."""
+        return {name: cue.compact(rows[name][index]) for name, cue in self.each.items()}
+
     def row(self, vectors: Rows, packed: dict[str, Any], colour: float | Floats) -> Floats:
-        """The kernel between one view and packed views."""
+        """The kernel between one view and compact views."""
         return self._mix(lambda name: self.each[name].row(vectors[name], packed[name]), colour)
 
     def gram(self, a: dict[str, Any], b: dict[str, Any], colour: float | Floats) -> Floats:

@@ -124,7 +124,11 @@ def _read_array(data: bytes) -> NDArray[Any]:
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
     shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
-    if by_columns or dtype not in (np.uint8, np.int64, np.float16, np.float32) or min(shape, default=0) < 0:
+    if (
+        by_columns
+        or dtype not in (np.uint8, np.int8, np.int64, np.float16, np.float32)
+        or min(shape, default=0) < 0
+    ):
         raise ValueError(f"an array of {dtype} is not allowed")
     return np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
 

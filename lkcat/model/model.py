@@ -116,7 +116,7 @@ class Model:
 
     @cached_property
     def _support(self) -> dict[str, Any]:
-        return self.cues.pack(self.examples.rows, self.fitted.head.support) if self.fitted else {}
+        return self.cues.compact(self.examples.rows, self.fitted.head.support) if self.fitted else {}
 
     @cached_property
     def _particulars(self) -> dict[str, Particular]:

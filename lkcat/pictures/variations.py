@@ -62,6 +62,7 @@ def put_down(crop: Image, mask: Mask, rng: np.random.Generator) -> Image:
     zoom = side / 1.2 / (high - low).max() * np.exp(rng.uniform(-0.1, 0.05))
     shift = rng.uniform(-0.02, 0.02, 2) * side - (low + high) / 2 * zoom
     desk = surface(side, rng)
-    desk = (0.25 * desk + 0.75 * desk.mean(axis=(0, 1))).astype(np.uint8)
+    tinted = (0.25 * desk + 0.75 * desk.mean(axis=(0, 1))) * np.exp(rng.normal(0, 0.2, 3))
+    desk = np.minimum(tinted, 255).astype(np.uint8)
     small = int(rng.uniform(45, 110))
     return resize(resize(_paste(crop, mask, linear * zoom, shift, desk), small, small), side, side)
