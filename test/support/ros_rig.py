@@ -175,8 +175,24 @@ class Rig:
         """The future of a call to one of the node's services."""
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, f"lkcat/{name}")
-            self.until(self._clients[name].service_is_ready)
+            self._connect(self._clients[name].service_is_ready)
         return self._clients[name].call_async(kind.Request(**fields))
+
+    def _connect(self, is_ready):
+        """Fast DDS drops the answer to a client that the server has not yet discovered.
+
+        Clients are discovered in order, so an answer to a later one shows that this one is known.
+        """
+        self.until(is_ready)
+        later, asked = self.node.create_client(GetState, "lkcat/get_state"), []
+
+        def answered():
+            asked.append(later.call_async(GetState.Request()))
+            self.spin(0.02)
+            return any(future.done() for future in asked)
+
+        self.until(answered)
+        self.node.destroy_client(later)
 
     def call(self, kind, name, **fields):
         return self.outcome(self.ask(kind, name, **fields))
@@ -189,7 +205,7 @@ class Rig:
         """A goal whose acceptance or rejection is known."""
         if action not in self._clients:
             self._clients[action] = ActionClient(self.node, action, f"lkcat/{action.__name__.lower()}")
-            self.until(self._clients[action].server_is_ready)
+            self._connect(self._clients[action].server_is_ready)
         feedback = []
         sent = self._clients[action].send_goal_async(
             action.Goal(**fields), lambda m: feedback.append(m.feedback)
