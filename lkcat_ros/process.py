@@ -36,7 +36,10 @@ def main() -> None:
         from lkcat_ros.categorizer import Categorizer
     except ImportError as error:
         sys.exit(f"lkcat: {error}; `ros2 run lkcat_ros prepare_robot` installs the Python packages")
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # Such as a parameter file that is not YAML.
+        sys.exit(f"lkcat: {str(error).split(', at /')[0].splitlines()[0]}")
     node, executor, stop = Categorizer(), SingleThreadedExecutor(), threading.Event()
     executor.add_node(node)
     thread = threading.Thread(target=_run, args=(node, executor, stop), name="executor", daemon=True)

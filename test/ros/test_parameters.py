@@ -47,6 +47,12 @@ def test_f31_a_parameter_file_with_mistakes_starts_the_node(new_rig):
     assert (value(rig, "fetch.timeout"), value(rig, "fetch.frames")) == (5.0, NodeSettings().fetch.frames)
 
 
+def test_a_parameter_file_that_is_not_yaml_is_named_without_a_traceback(new_rig, tmp_path):
+    (tmp_path / "tabs.yaml").write_text("/**:\n\tros__parameters: {}\n")
+    rig = new_rig.start("--params-file", tmp_path / "tabs.yaml", ready="lkcat: ")
+    assert (rig.process.wait(60), "tabs.yaml" in rig.log, "Traceback" in rig.log) == (1, True, False)
+
+
 def test_every_parameter_has_its_description_and_range(rig):
     specs = {name: spec for name, _, spec in NodeSettings().walk()}
     for described in rig.call(DescribeParameters, "describe_parameters", names=list(specs)).descriptors:
