@@ -78,7 +78,12 @@ def reference_page():
 
 
 def files():
-    return {ROOT / "config/lkcat.yaml": parameter_file(), ROOT / "docs/ros.md": reference_page(), ROOT / "docs/cli.md": commands_page(), ROOT / "docs/settings.md": settings_page()}
+    return {
+        ROOT / "config/lkcat.yaml": parameter_file(),
+        ROOT / "docs/ros.md": reference_page(),
+        ROOT / "docs/cli.md": commands_page(),
+        ROOT / "docs/settings.md": settings_page(),
+    }
 
 
 if __name__ == "__main__":

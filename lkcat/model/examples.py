@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import ModelError
@@ -87,7 +88,7 @@ class View:
         pictures: list[tuple[int, Callable[[], Image]]] = [(ORIGINAL, lambda: crop)]
         if self.label != MADE_UP:
             cut_out = mask is not None and mask.any() and variations > 0
-            for number in range(1, 1 + (3 * variations + 1 if cut_out else variations)):
+            for number in range(1, 1 + (variations + 3 if cut_out else variations)):
                 mirrored = settings.train.mirror and number % 2
                 kind = (
                     MIRRORED
@@ -158,7 +159,8 @@ def learn_cues(views: Sequence[View], settings: ModelSettings) -> Cues:
         partial(lambda make: pooled_jets(make(), settings.pooled), makers[i])
         for i in rng.permutation(len(makers))
     ]
-    return Cues(settings, learn_vocabulary(sample, settings.vocabulary, rng))
+    with threadpool_limits(1):
+        return Cues(settings, learn_vocabulary(sample, settings.vocabulary, rng))
 
 
 def describe_views(

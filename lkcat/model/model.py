@@ -124,7 +124,7 @@ class Model:
 
     def warm_up(self) -> None:
         """Compile and load all that `classify` needs, so that the first frame is as quick as the rest."""
-        self.classify(clutter(self.settings.crop.size, np.random.default_rng(0)))
+        self.classify(clutter(3 * self.settings.crop.size, np.random.default_rng(0)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which is whole or untouched whatever happens."""
@@ -199,10 +199,12 @@ class Model:
             old, pending = NO_EXAMPLES, [*old.views, *pending]
             model = replace(self, cues=learn_cues(pending, self.settings), vocabulary_views=len(pending))
         added = describe_views(pending, model.cues, variations_for(self.settings, count), progress)
-        if not (learned := sum(view.id in new for view in added.views)):
+        described = {view.id for view in added.views}
+        blank = [view for view in new.values() if view.id not in described and view.label != BACKGROUND]
+        if len(blank) == len(new):
             raise InputError("no picture has any features: they are blank, dark or out of focus")
-        if learned < len(new):
-            logging.getLogger(__name__).warning("skipped %d pictures without features", len(new) - learned)
+        if blank:
+            logging.getLogger(__name__).warning("pictures skipped for having no features: %d", len(blank))
         printed = {self.categories.index(name) for name in self.kinds}
         keep = self.settings.train.keep_crops
         model = replace(model, examples=old.joined(added))

@@ -40,8 +40,8 @@ class TrainSettings(Settings):
         choices=("least_squares", "hinge", "windows"),
     )
     ridge: float = setting(0.2, "How smooth the least-squares machines are.", 1e-3, 100)
-    landmarks: int = setting(2048, "Most views that the least-squares machines compare with.", 16, 8192)
-    variations: int = setting(3, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
+    landmarks: int = setting(1536, "Most views that the least-squares machines compare with.", 16, 8192)
+    variations: int = setting(7, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")
     scales: bool = setting(False, "Add each view larger and smaller by the root of two.")
     keep_crops: bool = setting(True, "Keep the training crops in the model.")
@@ -91,7 +91,13 @@ class ModelSettings(Settings):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
-    "accurate": {"crop.size": 224, "cues.learned": 0.85, "train.variations": 1, "train.ridge": 0.07},
+    "accurate": {
+        "crop.size": 224,
+        "cues.learned": 0.85,
+        "train.variations": 1,
+        "train.ridge": 0.07,
+        "train.landmarks": 2048,
+    },
     "classic": {"cues.jets": "papers", "cues.colour": 0, "train.solver": "hinge", "train.variations": 0},
 }
 

@@ -12,7 +12,7 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lkcat.compute.threads import parallel_map, thread_count
+from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError, SettingError
 from lkcat.features.feature_set import Floats
 from lkcat.learning.hinge import HingeFit
@@ -82,7 +82,7 @@ class _Problem:
     def right(self, candidates: Sequence[ModelSettings]) -> list[int]:
         """The probes that each candidate gets right. The candidates share their kernel."""
         cues = Cues(candidates[0], None)
-        with threadpool_limits(thread_count()):
+        with threadpool_limits(1):
             if cues.settings.train.solver == "windows":
                 return [self._count(settings, None) for settings in candidates]
             known, probes = (cues.pack(rows, slice(None)) for rows in (self.rows, self.probes))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from lkcat.compute.threads import thread_count
+from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
 from lkcat.features.feature_set import Floats
 from lkcat.learning.calibration import Calibration, Prior, calibrate
@@ -19,13 +19,13 @@ from lkcat.learning.regions import RegionSvm, WindowFit
 from lkcat.learning.sampling import even_sample
 from lkcat.learning.svm import Svm
 from lkcat.model.cues import Cues, SetCue
-from lkcat.model.examples import ORIGINAL, TURNED, Examples, Index
+from lkcat.model.examples import MIRRORED, ORIGINAL, TURNED, Examples, Index
 from lkcat.model.trials import COLOUR_SHARE, object_groups, try_out
 
 MAX_HINGE_ROWS = 8_000
 
-_CHUNK = 2_048
-_COLOUR_LANDMARKS = 512
+_CHUNK = 256
+_COLOUR_LANDMARKS = 384
 _PRIORS = {
     "least_squares": Prior(10.0, 0.4, 0.35, 0.55),
     "windows": Prior(4.5, -0.4, -1.0, 0.0),
@@ -78,9 +78,13 @@ def _solve(
         return HingeFit(cues.gram(packed, packed, colour), labels, categories, settings.svm)
     packed = cues.pack(examples.rows, rows[landmarks])
     kernel = np.empty((len(rows), len(landmarks)), np.float32)
-    for start in range(0, len(rows), _CHUNK):
+
+    def fill(start: int) -> None:
         part = slice(start, start + _CHUNK)
         kernel[part] = cues.gram(cues.pack(examples.rows, rows[part]), packed, colour)
+
+    spread = parallel_map if settings.cues.jets == "pooled" else map  # The exact kernel has its own threads.
+    list(spread(fill, range(0, len(rows), _CHUNK)))
     return LeastSquaresFit(kernel, landmarks, labels, categories, settings.train.ridge)
 
 
@@ -125,34 +129,37 @@ def fit(examples: Examples, cues: Cues, categories: int, particular: Collection[
     one shape with another, and single objects, whether particular or cut out by a mask.
     """
     train, colour = cues.settings.train, cues.settings.cues.colour
-    with threadpool_limits(thread_count()):
+    with threadpool_limits(1):
         view_groups = object_groups(examples, cues)
         twins, unmirrored = try_out(examples, cues, view_groups, categories)
         rows = np.flatnonzero((examples.kinds % 2 == 0) | ~np.isin(examples.labels, unmirrored))
-        labels, groups = examples.labels[rows], view_groups[examples.owners[rows]]
-        original = examples.kinds[rows] == ORIGINAL
+        row_groups = view_groups[examples.owners]
 
-        def solution(share: float, landmarks: Index) -> _Solution:
+        def solution(share: float, rows: Index, landmarks: Index) -> _Solution:
             solved = _solve(examples, cues, rows, categories, share, landmarks)
-            unseen = solved.held_out(groups)[original]
+            labels, original = examples.labels[rows], examples.kinds[rows] == ORIGINAL
+            unseen = solved.held_out(row_groups[rows])[original]
             strangers = solved.held_out(labels)[original & (labels >= 0)] if categories > 1 else unseen[:0]
             head = replace(solved.head, support=rows[solved.head.support])
             return _Solution(head, np.full(len(head.support), share, np.float32), unseen, strangers)
 
         coloured = sorted({*twins, *particular, *_cut_out(examples)}) if colour < 0 else []
-        landmarks = even_sample(labels, max(train.landmarks, 4 * categories))
         if coloured and (train.solver != "least_squares" or len(coloured) == categories):
             colour = COLOUR_SHARE
-        found = solution(max(colour, 0), landmarks)
+        found = solution(
+            max(colour, 0), rows, even_sample(examples.labels[rows], max(train.landmarks, 4 * categories))
+        )
         if colour > 0:
             coloured = list(range(categories))
-        elif coloured:
+        elif coloured:  # Colour sets the other categories well apart, so fewer of their rows will do.
+            rows = rows[np.isin(examples.labels[rows], coloured) | (examples.kinds[rows] <= MIRRORED)]
+            labels = examples.labels[rows]
             own = np.flatnonzero(np.isin(labels, coloured))
-            own = own[even_sample(labels[own], max(_COLOUR_LANDMARKS, 64 * len(coloured)))[: train.landmarks]]
+            own = own[even_sample(labels[own], min(_COLOUR_LANDMARKS * len(coloured), train.landmarks))]
             landmarks = np.union1d(own, even_sample(labels, _COLOUR_LANDMARKS))
-            found = found.with_machines(solution(COLOUR_SHARE, landmarks), coloured)
-    objects = np.array([len(np.unique(groups[labels == label])) for label in range(categories)])
-    labels = labels[original]
+            found = found.with_machines(solution(COLOUR_SHARE, rows, landmarks), coloured)
+    labels = examples.labels[examples.originals]
+    objects = np.array([len(np.unique(view_groups[labels == label])) for label in range(categories)])
     known = (labels >= 0) & (objects[np.maximum(labels, 0)] > 1)
     prior = (
         _LEARNED_PRIOR

@@ -59,10 +59,13 @@ def _colour_twins(plain: Floats, coloured: Floats, labels: Index) -> tuple[int, 
     own_coloured, other_coloured, _ = _lead(coloured, labels)
     torn = (labels >= 0) & (own - other < 0.35) & (np.maximum(plain, 0).sum(axis=1) > 0.55) & (own > 0.05)
     mended = torn & (own_coloured - other_coloured > np.maximum(own - other, 0) + 0.15)
-    counts, sizes = (np.bincount(labels[rows], minlength=plain.shape[1]) for rows in (mended, labels >= 0))
-    twins = np.flatnonzero(counts >= np.maximum(0.5 * sizes, 3)).tolist()
-    rivals = [int(np.bincount(rival[mended & (labels == twin)]).argmax()) for twin in twins]
-    return tuple({*twins, *rivals})
+    votes = np.zeros((plain.shape[1],) * 2)
+    np.add.at(votes, (labels[mended], rival[mended]), 1)
+    sizes = np.bincount(labels[labels >= 0], minlength=len(votes))
+    mutual = (votes > 0) & (votes.T > 0)
+    twins = (votes * mutual).sum(axis=1) >= np.maximum(0.5 * sizes, 3)
+    pairs = twins[:, None] & mutual & (votes >= 0.2 * sizes[:, None])
+    return tuple(np.flatnonzero(pairs.any(axis=0) | pairs.any(axis=1)).tolist())
 
 
 def _mirror_twins(mirrored: Floats, labels: Index) -> tuple[int, ...]:
