@@ -54,4 +54,4 @@ def _histogram(crop: Image) -> Floats:
 
 def colour_histogram(crop: Image) -> Floats:
     """The square root of a soft histogram, so a unit vector: 5 x 5 bins of chromaticity, and 7 of grey."""
-    return _histogram(crop if crop.ndim == 3 else np.dstack([crop] * 3))
+    return _histogram(np.require(crop if crop.ndim == 3 else np.dstack([crop] * 3), requirements="CW"))

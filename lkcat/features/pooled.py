@@ -10,8 +10,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
 from lkcat.compute.simd import LANES, broadcast, fma, load, maximum, splat, sqrt, store, total
@@ -29,13 +29,14 @@ _SIGMA = 0.7
 _STEP = 4  # Pixels between the samples of the pooled map; cells are two samples apart.
 _WEAK = 6.0  # A response of this many grey levels counts half.
 _BLANK = 1.5  # Sensor noise and the shading of a wall stay below this in the coarsest octave.
+_MOST_CORNERS = 256
 _FAINTEST_CORNER = 1e-3
 _LOG = (130 * np.log(np.arange(256) + 30.0)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class PooledSettings(Settings):
-    corners: int = setting(48, "Most Harris points of a crop.", 1, 256)
+    corners: int = setting(48, "Most Harris points of a crop.", 1, _MOST_CORNERS)
     grid: int = setting(14, "Grid points along a side in the finest of the three octaves.", 0, 28)
 
 
@@ -57,7 +58,7 @@ STEERING = _steering()
 
 
 @jit
-def block_responses(level: Floats, steering: Floats) -> Floats:
+def block_responses(level: Floats) -> Floats:
     """The mean rectified responses of each 4 x 4 block: rows x columns x 16. The outermost pixels give none.
 
     Differences are taken along a row, 16 pixels at once, and then steered, 16 responses at once.
@@ -66,8 +67,8 @@ def block_responses(level: Floats, steering: Floats) -> Floats:
     blocks = side // _STEP
     out = np.zeros((blocks, blocks, LANES), np.float32)
     jet = np.zeros((5, side), np.float32)
-    to_x, to_y, to_xx = load(steering, 0), load(steering, LANES), load(steering, 2 * LANES)
-    to_xy, to_yy, opposite = load(steering, 3 * LANES), load(steering, 4 * LANES), load(steering, 5 * LANES)
+    to_x, to_y, to_xx = load(STEERING, 0), load(STEERING, LANES), load(STEERING, 2 * LANES)
+    to_xy, to_yy, opposite = load(STEERING, 3 * LANES), load(STEERING, 4 * LANES), load(STEERING, 5 * LANES)
     for y in range(1, side - 1):
         for start in range(1, side - 1, LANES):
             x = min(start, side - 1 - LANES)
@@ -137,32 +138,65 @@ def describe(pooled: Floats, positions: Floats, out: Floats) -> None:
             store(out, at, sqrt(share * sqrt(share)))
 
 
+@jit
+def _halved(level: Floats) -> Floats:
+    out = np.empty((len(level) // 2, len(level) // 2), np.float32)
+    for y in range(len(out)):
+        for x in range(len(out)):
+            upper = level[2 * y, 2 * x] + level[2 * y, 2 * x + 1]
+            out[y, x] = (upper + level[2 * y + 1, 2 * x] + level[2 * y + 1, 2 * x + 1]) * np.float32(0.25)
+    return out
+
+
+@jit
+def _extract(image: Image, corners: int, grid: Floats, ends: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """Positions and descriptors: the corners, then the grid, whose octaves stop at `ends`.
+
+    It is one call, since between two frames of a camera the interpreter drops out of the caches.
+    """
+    logs = np.empty((SIDE, SIDE), np.float32)
+    for y in range(SIDE):
+        for x in range(SIDE):
+            logs[y, x] = _LOG[image[y, x]]
+    fine = gaussian_blur(logs, _SIGMA)
+    middle = gaussian_blur(_halved(fine), _SIGMA)
+    coarse = block_responses(gaussian_blur(_halved(middle), _SIGMA))
+    strongest = np.float32(0)
+    for response in coarse.flat:
+        strongest = max(strongest, response)
+    found = strongest_maxima(harris_response(middle, _SIGMA, 0.04), corners, _FAINTEST_CORNER)
+    count = len(found) + len(grid) if strongest >= _BLANK else 0
+    positions, descriptors = np.empty((count, 2), np.float32), np.empty((count, LENGTH), np.float32)
+    for point in range(count):
+        for axis in range(2):
+            on_grid = point - len(found)
+            positions[point, axis] = (
+                (found[point, axis] + 0.5) * 2 / SIDE if on_grid < 0 else grid[on_grid, axis]
+            )
+    octaves, start = (block_responses(fine), block_responses(middle), coarse), np.intp(0)
+    for octave in range(3):
+        end = len(found) + ends[octave]
+        describe(cells(octaves[octave]), positions[start:end], descriptors[start:end])
+        start = end
+    return positions, descriptors
+
+
 @cache
-def _grid(count: int, octave: int) -> Floats:
-    edge = 0.055 * 2**octave
-    steps = np.linspace(edge, 1 - edge, count, dtype=np.float32)
-    return np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+def _grid(finest: int) -> tuple[Floats, NDArray[np.intp], Floats]:
+    """The points of all octaves, where each octave's end, and their scales after room for any corners."""
+    octaves = []
+    for octave, share in enumerate((14, 10, 5)):
+        edge = 0.055 * 2**octave
+        steps = np.linspace(edge, 1 - edge, finest * share // 14, dtype=np.float32)
+        octaves.append(np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2))
+    counts = [len(points) for points in octaves]
+    scales = np.repeat(np.array([2, 2, 4, 8], np.float32) / SIDE, [_MOST_CORNERS, *counts])
+    return np.concatenate(octaves), np.cumsum(counts), scales
 
 
 def pooled_jets(crop: Image, settings: PooledSettings) -> FeatureSet:
     """The features of a square crop. A blank crop has none."""
-    image, levels = cv2.LUT(resize(grey(crop), SIDE, SIDE), _LOG), []
-    for side in (SIDE, SIDE // 2, SIDE // 4):
-        shrunk = image if side == SIDE else cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
-        levels.append(image := gaussian_blur(np.asarray(shrunk, np.float32), _SIGMA))
-    blocks = [block_responses(level, STEERING) for level in levels]
-    if blocks[-1].max() < _BLANK:
-        return FeatureSet(
-            np.zeros((0, 2), np.float32), np.zeros(0, np.float32), np.zeros((0, LENGTH), np.float32)
-        )
-    corners = strongest_maxima(harris_response(levels[1], _SIGMA, 0.04), settings.corners, _FAINTEST_CORNER)
-    places = [_grid(settings.grid * share // 14, octave) for octave, share in enumerate((14, 10, 5))]
-    places[0] = np.concatenate([(corners[:, :2] + np.float32(0.5)) * np.float32(2 / SIDE), places[0]])
-    positions = np.concatenate(places)
-    scales, descriptors = np.empty(len(positions), np.float32), np.empty((len(positions), LENGTH), np.float32)
-    start = 0
-    for octave, points in zip(blocks, places, strict=True):
-        part = slice(start, start := start + len(points))
-        describe(cells(octave), points, descriptors[part])
-        scales[part] = 2 * len(crop) / (_STEP * len(octave))
-    return FeatureSet(positions, scales, descriptors)
+    grid, ends, scales = _grid(settings.grid)
+    image = np.require(resize(grey(crop), SIDE, SIDE), requirements="W")  # Read-only arrays compile anew.
+    positions, descriptors = _extract(image, settings.corners, grid, ends)
+    return FeatureSet(positions, scales[len(scales) - len(positions) :] * len(crop), descriptors)

@@ -12,7 +12,7 @@ import numpy as np
 
 from lkcat.compute.jit import inline, jit
 from lkcat.compute.linear import multiply
-from lkcat.compute.simd import LANES, broadcast, fma, load, splat, store
+from lkcat.compute.simd import LANES, fma, load, splat, store
 from lkcat.features.feature_set import Floats
 
 PLACES = np.array([0.2, 0.4, 0.6, 0.8], np.float32)
@@ -43,33 +43,28 @@ def _root(matrix: Floats) -> Floats:
 def moments(points: Floats, positions: Floats) -> Floats:
     """The upper triangles of the roots, place after place. `points` has at least 16 columns."""
     count = len(points)
-    nearness = np.empty((2, _SIDE, count), np.float32)
-    products = np.empty((count, LANES**2), np.float32)
-    lead = np.empty((count, LANES), np.float32)
+    padded = -(-count // LANES) * LANES
+    nearness = np.zeros((2, _SIDE, padded), np.float32)
+    lead, across = np.zeros((padded, LANES), np.float32), np.zeros((LANES, padded), np.float32)
     for point in range(count):
-        store(lead, point * LANES, load(points, point * points.shape[1]))
-        lead[point, LANES - 1] = CONSTANT
+        for row in range(LANES):
+            lead[point, row] = across[row, point] = points[point, row] if row < LANES - 1 else CONSTANT
         for axis in range(2):
             for place in range(_SIDE):
                 away = (positions[point, axis] - PLACES[place]) / np.float32(SIGMA)
                 nearness[axis, place, point] = np.exp(np.float32(-0.5) * away * away)
-    for point in range(count):
-        line = load(lead, point * LANES)
-        for row in range(LANES):
-            store(products, (point * LANES + row) * LANES, line * broadcast(lead, point * LANES + row))
-    weights = np.empty((_SIDE**2, count), np.float32)
+    weighted, out, at = np.empty((LANES, padded), np.float32), np.empty(LENGTH, np.float32), 0
     for place in range(_SIDE**2):
-        for point in range(count):
-            weights[place, point] = nearness[0, place % _SIDE, point] * nearness[1, place // _SIDE, point]
-    sums = multiply(weights, products)
-    out, at = np.empty(LENGTH, np.float32), 0
-    matrix = np.empty((LANES, LANES), np.float32)
-    for place in range(_SIDE**2):
-        trace = np.float32(1e-20)
+        for start in range(0, padded, LANES):
+            weights = load(nearness, place % _SIDE * padded + start)
+            weights = weights * load(nearness, (_SIDE + place // _SIDE) * padded + start)
+            for row in range(start, LANES * padded, padded):
+                store(weighted, row, load(across, row) * weights)
+        matrix, trace = multiply(weighted, lead), np.float32(1e-20)
         for row in range(LANES):
-            trace += sums[place, row * (LANES + 1)]
+            trace += matrix[row, row]
         for row in range(0, LANES**2, LANES):
-            store(matrix, row, load(sums, place * LANES**2 + row) * splat(1 / trace))
+            store(matrix, row, load(matrix, row) * splat(1 / trace))
         root = _root(matrix)
         for row in range(LANES):
             for column in range(row, LANES):

@@ -7,7 +7,6 @@ eq. 4.26, 4.29 and 4.30. Two views are alike when they match the same landmark f
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +66,25 @@ def best_matches(points: Floats, positions: Floats, words: Floats) -> Floats:
     return out
 
 
+@jit
+def _project(
+    matches: Floats, mean: Floats, spread: Floats, directions: NDArray[np.int8], steps: Floats, gains: Floats
+) -> Floats:
+    missed = kept = np.float32(0)
+    for k in range(len(matches)):
+        matches[k] = (matches[k] - mean[k]) / spread[k]
+        missed += matches[k] ** 2
+    along = apply(directions, matches)
+    for k in range(len(along)):
+        missed -= (along[k] * steps[k]) ** 2
+        along[k] *= steps[k] * gains[k]
+        kept += along[k] ** 2
+    length = np.sqrt(kept + max(missed, 0) * gains[-1] ** 2 + 1e-20)
+    for k in range(len(along)):
+        along[k] /= length
+    return along
+
+
 @dataclass(frozen=True, eq=False)
 class Words:
     """Typical descriptors, in the space where descriptors are compared."""
@@ -101,8 +119,6 @@ class Vocabulary(Words):
 
         It is shorter than one by what the directions miss, so a new kind of view is unlike all others.
         """
-        matches = (self.matches(features) - self.mean) / self.spread
-        along = apply(self.directions, matches) * self.steps
-        missed = max(matches @ matches - along @ along, 0) * self.gains[-1] ** 2
-        along *= self.gains
-        return along / np.float32(math.sqrt(along @ along + missed + 1e-20))
+        return _project(
+            self.matches(features), self.mean, self.spread, self.directions, self.steps, self.gains
+        )

@@ -137,6 +137,6 @@ class Cues:
         if share := self.settings.cues.learned:
             values *= 1 - share
             values += share * kernel("learned")
-        if np.any(colour):
+        if isinstance(colour, np.ndarray) or colour:
             values *= 1 - colour + colour * kernel("colour")
         return values

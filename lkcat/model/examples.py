@@ -88,7 +88,7 @@ class View:
         pictures: list[tuple[int, Callable[[], Image]]] = [(ORIGINAL, lambda: crop)]
         if self.label != MADE_UP:
             cut_out = mask is not None and mask.any() and variations > 0
-            for number in range(1, 1 + (variations + 3 if cut_out else variations)):
+            for number in range(1, 1 + (max(variations, 3) if cut_out else variations)):
                 mirrored = settings.train.mirror and number % 2
                 kind = (
                     MIRRORED

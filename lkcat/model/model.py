@@ -93,7 +93,7 @@ class Model:
         """The kernel between a crop and each support view, or None when the crop has no features."""
         if not self.fitted or (vectors := self.cues.describe(crop, bool(self.fitted.coloured))) is None:
             return None
-        return self.cues.row(vectors, self._support, self.fitted.colour)
+        return self.cues.row(vectors, self._support, self.fitted.colour if self.fitted.coloured else 0)
 
     def margins(self, crop: Image) -> Floats | None:
         """The SVM's score for each category, before calibration."""

@@ -34,7 +34,7 @@ def test_descriptors_equal_the_plain_version(seed, side):
     rng = np.random.default_rng(seed)
     level, positions = rng.uniform(0, 99, (side, side)).astype("f"), rng.uniform(0, 0.999, (9, 2)).astype("f")
     found = np.empty((9, pooled.LENGTH), "f")
-    pooled.describe(pooled.cells(pooled.block_responses(level, pooled.STEERING)), positions, found)
+    pooled.describe(pooled.cells(pooled.block_responses(level)), positions, found)
     np.testing.assert_allclose(found, reference_descriptors(level, positions), atol=2e-3)
 
 
