@@ -28,6 +28,13 @@ from lkcat.pictures.resize import resize
 from lkcat.pictures.variations import varied
 
 OTHERS = (["replay.py"], ["node/speed.py"], ["node/rgbd.py"])
+# A child's peak memory starts at its parent's, so a small process stands in between.
+WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def row(what: str, measured: str, target: str) -> None:
@@ -36,13 +43,10 @@ def row(what: str, measured: str, target: str) -> None:
 
 def command(*words: object, **environment: str) -> tuple[float, float]:
     """The seconds and the peak megabytes of one `lkcat` process."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    line = [sys.executable, "-m", "lkcat", *map(str, words)]
-    process = subprocess.Popen(line, stdout=quiet, stderr=quiet, env={**os.environ, **environment})
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {' '.join(line)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    line = [sys.executable, "-S", "-c", WATCHER, sys.executable, "-m", "lkcat", *map(str, words)]
+    done = subprocess.run(line, capture_output=True, check=True, env={**os.environ, **environment})
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def best(*words: object) -> float:

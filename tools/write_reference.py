@@ -53,6 +53,10 @@ def settings_page():
     return after_heading("docs/settings.md", "## Presets", text)
 
 
+def option_words(option):
+    return f"{', '.join(option.opts)} {option.metavar or ''}".strip()
+
+
 def commands_page():
     sections = []
     for name, command in sorted(lkcat.commands.items()):
@@ -61,7 +65,7 @@ def commands_page():
         text = "\n".join(line.strip() for line in command.help.strip().splitlines())
         options = [option for option in command.params if isinstance(option, click.Option)]
         rows = "".join(
-            f"| `{', '.join(option.opts)}{f' {option.metavar}' if option.metavar else ''}` | {option.help} |\n"
+            f"| `{option_words(option)}` | {option.help} |\n"
             for option in options
             if option.name not in ("threads", "as_json")
         )
