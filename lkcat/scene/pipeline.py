@@ -10,16 +10,18 @@ import numpy as np
 
 from lkcat.compute.threads import parallel_map
 from lkcat.model.prediction import Prediction
+from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Pixels, as_pixels
 from lkcat.scene.attention import MAX_OBJECTS, Attention, Viewpoint
 from lkcat.scene.camera import Camera
 from lkcat.scene.colours import colour_shares
 from lkcat.scene.frame import SECOND, Boxes, Depth, Frame, Metres
 from lkcat.scene.inputs import MAX_REORDER
+from lkcat.scene.isolation import Isolated
 from lkcat.scene.result import Detection, Result, Sighting
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.survey import survey_depth
-from lkcat.scene.tracks import Track, Tracker, report
+from lkcat.scene.tracks import Track, Tracker, at_least, report
 from lkcat.scene.transforms import Transform, TransformBuffer, TransformError, plain
 
 if TYPE_CHECKING:
@@ -136,13 +138,13 @@ class Pipeline:
         look = self._attention.look(frame, viewpoint, settings)
         tracks = self._tracker.update(look, viewpoint)
         due = self._due(tracks, model, focus, settings)
-        boxes = [None, *(track.box for track in due)]
+        jobs: list[tuple[Pixels, Box | None]] = [(frame.pixels, None)]
+        jobs += [(Isolated(frame.pixels, track.candidate, look.candidates), track.box) for track in due]
         is_slow = due and model.preset == "accurate"
-        crop, *views = (parallel_map if is_slow else map)(
-            lambda box: model.classify(frame.pixels, box), boxes
-        )
+        crop, *views = (parallel_map if is_slow else map)(lambda job: model.classify(*job), jobs)
+        views = [at_least(view, settings.min_confidence) for view in views]
         for track, view in zip(due, views, strict=True):
-            track.weigh(view, model, self._frames)
+            track.weigh(view, model, self._frames, settings.min_confidence)
         result = Result(
             frame,
             crop,

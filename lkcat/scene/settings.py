@@ -24,6 +24,12 @@ class PipelineSettings(Settings):
     max_depth_age: float = setting(1.0, "Seconds for which a depth image serves later frames.", 0.0, 10.0)
     transform_wait: float = setting(0.1, "Seconds that a live frame waits for a late transform.", 0.0, 2.0)
     max_distance: float = setting(3.0, "Metres up to which depth is searched for objects.", 0.2, 20.0)
+    min_confidence: float = setting(
+        0.6,
+        "Least confidence that names an object in the scene, where each frame has many chances to err.",
+        0,
+        1,
+    )
     proposals: int = setting(24, "Boxes tried in a picture without depth.", 1, 200)
     classifications: int = setting(
         0, "Objects classified in one frame at most; 0 to suit the preset.", 0, 1000

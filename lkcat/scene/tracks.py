@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -89,7 +89,7 @@ class Track:
         shift = pixels.mean(axis=0) - before.mean(axis=0)
         return bool(np.ptp(shift) > _SWAP or np.abs(shift).min() > 1.5 * _SWAP)
 
-    def weigh(self, view: Prediction, model: Model, frame_number: int) -> None:
+    def weigh(self, view: Prediction, model: Model, frame_number: int, least: float = 0.0) -> None:
         """Add a view to the evidence. That starts afresh when it has plainly become something else."""
         self._dissent = self._dissent + 1 if self.views and view.category != self.category else 0
         if view.best is None or (self._dissent and self.changed) or self._dissent >= SETTLED_VIEWS:
@@ -100,8 +100,12 @@ class Track:
             scores = {
                 name: old + share * (scores[name] - old) for name, old in self.prediction.scores.items()
             }
-        self.prediction = model.decide(scores, view.box) if self.views > 1 else view
+        self.prediction = at_least(model.decide(scores, view.box), least) if self.views > 1 else view
         self.classified_at, self._classified_patch = frame_number, self.patch
+
+
+def at_least(prediction: Prediction, confidence: float) -> Prediction:
+    return prediction if prediction.confidence >= confidence else replace(prediction, category=None)
 
 
 def report(tracks: list[Track]) -> list[Track]:
