@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import threads_option
+from lkcat.cli.outputs import check_model_output
 from lkcat.errors import LkcatError
 
 
@@ -28,6 +29,8 @@ def command(query: str, output: Path, save_model: Path | None) -> None:
     from lkcat.views.overlay import draw_result
     from lkcat.workflows import demo
 
+    if save_model:
+        check_model_output(save_model)
     click.echo(demo.NOTICE)
     model = demo.train_demo_model(progress=True)
     click.echo(f"learned {', '.join(model.categories)}")

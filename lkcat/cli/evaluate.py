@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import json_option, model_argument, open_model, print_json, threads_option
-from lkcat.errors import InputError
+from lkcat.cli.outputs import check_replaceable
 
 
 @click.command("evaluate")
@@ -30,10 +30,9 @@ def command(model_name: str, folder: Path, report: Path | None, as_json: bool) -
     from lkcat.views.evaluation import evaluation_report, evaluation_text
     from lkcat.workflows.evaluate import evaluate
 
-    if report and report.is_file() and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"the report would overwrite {report}: give a name that ends in .html")
     model = open_model(model_name)
     if report:
+        check_replaceable(report, ".html")
         report.parent.mkdir(parents=True, exist_ok=True)
     evaluation = evaluate(model, folder, progress_bar)
     if as_json:

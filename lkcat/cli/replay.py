@@ -13,6 +13,7 @@ import click
 
 from lkcat.cli.bag_options import Seconds, fetch_options, span_options, topic_options
 from lkcat.cli.options import json_option, model_argument, print_json, set_option, threads_option
+from lkcat.cli.outputs import check_replaceable
 from lkcat.errors import InputError, LkcatError, SettingError
 
 if TYPE_CHECKING:
@@ -75,8 +76,10 @@ def command(
     common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
     common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
     jobs = list(_jobs(common, bags, expect, output, changes))
-    for file in filter(None, (junit, report)):
-        file.parent.mkdir(parents=True, exist_ok=True)
+    for file, ending in ((junit, ".xml"), (report, ".html")):
+        if file:
+            check_replaceable(file, ending)
+            file.parent.mkdir(parents=True, exist_ok=True)
 
     if len(jobs) > 1 or cluster:
         summaries = list(_replay_many(model_path, jobs, cluster, as_json))

@@ -27,11 +27,15 @@ def command(
     """
     from lkcat.model.training import progress_bar
     from lkcat.pictures.files import open_picture
-    from lkcat.pictures.folders import category_name, pictures_in
+    from lkcat.pictures.folders import category_name, is_picture_name, pictures_in
     from lkcat.workflows.gather import View
     from lkcat.workflows.store import ModelStore
     from lkcat.workflows.teaching import TeachRequest
 
+    if background and (particular or kind):
+        raise InputError("--background shows no object: leave out --particular and --kind")
+    if not background and is_picture_name(words[0]) and Path(words[0]).is_file():
+        raise InputError(f"{words[0]} is a picture: name the category before the pictures")
     category, names = ("", words) if background else (category_name(words[0]), words[1:])
     paths = [path for name in names for path in (pictures_in(name) if Path(name).is_dir() else [Path(name)])]
     if not paths:
@@ -48,7 +52,10 @@ def command(
             raise InputError(f"cannot read {path}: {error}") from None
     request = TeachRequest(category, particular=particular, kind=kind, background=background)
     like = request.looks_like([store.model.classify(view.crop).category for view in views])
+    before = store.model.categories
     store.change(request.step, lambda model: request.taught(model, views))
+    if gone := ", ".join(name for name in before if name not in store.model.categories):
+        click.echo(f"lkcat: {gone} had only these pictures, and is gone; `lkcat undo` restores it", err=True)
     if like:
         click.echo(f"lkcat: it looked like {like}, so the two may be confused", err=True)
     click.echo(f"taught {category or 'background'} from {len(views)} pictures; saved in {store.path}")

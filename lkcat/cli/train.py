@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import set_option, threads_option
-from lkcat.errors import InputError
+from lkcat.cli.outputs import check_model_output
 
 
 @click.command("train")
@@ -51,8 +51,7 @@ def command(
     from lkcat.model.summary import summary_lines
     from lkcat.model.training import progress_bar, train
 
-    if output.is_dir() or not output.absolute().parent.is_dir():
-        raise InputError(f"cannot write {output}: name a file in a folder that exists")
+    check_model_output(output)
     if search or grid or validate or validation or cluster:
         from lkcat.model import search as selection
         from lkcat.workflows.cluster import workers

@@ -59,7 +59,13 @@ def read_views(
             _log.warning("skipped: %s", error if str(picture) in str(error) else f"{picture}: {error}")
             return None
 
-    return categories, list(filter(None, progress(parallel_map(read, jobs), "reading", len(jobs))))
+    views = list(progress(parallel_map(read, jobs), "reading", len(jobs)))
+    last = {view.id: job for view, job in zip(views, jobs, strict=True) if view}
+    for view, (label, picture) in zip(views, jobs, strict=True):
+        if view and isinstance(picture, Path) and (kept := last[view.id][0]) != label:
+            other = categories[kept] if kept >= 0 else "the background"
+            _log.warning("%s is also in %s, and counts only there", picture, other)
+    return categories, list(filter(None, views))
 
 
 def train(

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageOps
 
-from lkcat.errors import MAX_MESSAGE_BYTES, InputError
+from lkcat.errors import MAX_MESSAGE_BYTES, MAX_PICTURE_PIXELS, InputError
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size
 
@@ -42,7 +42,9 @@ def opened(data: bytes) -> Iterator[Pillow.Image]:
         raise
     except Pillow.UnidentifiedImageError:
         raise InputError("not a picture in a known format (JPEG, PNG, WebP, BMP, TIFF)") from None
-    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
+    except Pillow.DecompressionBombError:
+        raise InputError(f"the picture is over the limit of {MAX_PICTURE_PIXELS:,} pixels") from None
+    except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"the picture is damaged ({error})") from None
 
 
@@ -80,6 +82,8 @@ def decode_picture(data: bytes) -> Pixels:
         return JpegPixels(data)
     with opened(data) as stored:
         picture = ImageOps.exif_transpose(stored) or stored
+        if picture.mode == "F" or (picture.mode == "I" and stored.format == "TIFF"):
+            raise InputError("its float or signed pixels have no set range; save it with 8 or 16 bits")
         if picture.mode.startswith("I"):
             return ArrayPixels((np.asarray(picture) >> 8).astype(np.uint8))
         flat = Pillow.new("RGBA", picture.size, BEHIND_TRANSPARENCY)
@@ -111,4 +115,7 @@ def write_picture(path: str | PathLike[str], image: Image) -> None:
     """Save in the format that the file's ending names."""
     if not cv2.haveImageWriter(f"picture{Path(path).suffix}"):
         raise InputError(f"cannot write {path}: end its name with .png or .jpg")
-    Path(path).write_bytes(cv2.imencode(Path(path).suffix, image)[1].tobytes())
+    try:
+        Path(path).write_bytes(cv2.imencode(Path(path).suffix, image)[1].tobytes())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

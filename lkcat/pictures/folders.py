@@ -31,6 +31,10 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
+def is_picture_name(name: str) -> bool:
+    return Path(name).suffix.lower() in _ENDINGS
+
+
 def _hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
@@ -54,7 +58,7 @@ def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
     for parent, folders, files in os.walk(_folder(folder), followlinks=True):
         visited.add(Path(parent).resolve())
         folders[:] = [f for f in folders if not _hidden(f) and Path(parent, f).resolve() not in visited]
-        found += [Path(parent, f) for f in files if not _hidden(f) and Path(f).suffix.lower() in _ENDINGS]
+        found += [Path(parent, f) for f in files if not _hidden(f) and is_picture_name(f)]
     return sorted(sorted(found), key=_natural_order)
 
 

@@ -38,6 +38,21 @@ def photos(tmp_path):
     return folder
 
 
+def test_a_forgotten_category_does_not_name_one_after_the_first_picture(path, photos):
+    with pytest.raises(InputError, match="name the category"):
+        run("teach", path, *photos.glob("*.png"))
+
+
+def test_background_has_no_kind(path, photos):
+    with pytest.raises(InputError, match="leave out"):
+        run("teach", path, "--background", "--kind", "square", photos)
+
+
+def test_a_category_that_loses_all_its_pictures_is_named(path, photos):
+    assert "is gone" not in run("teach", path, "roof", photos)
+    assert "roof had only these pictures" in run("teach", path, "tent", photos)
+
+
 def test_teach_rename_forget_undo(path, photos):
     assert str(path) in run("teach", path, "Küche", *photos.glob("*.png"))
     assert lkcat.load(path).classify(shape("triangle", 9)).category == "Küche"

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -33,6 +34,13 @@ def test_f40_training_names_what_it_skips_and_reports_its_validation(trained):
     assert "would help: add views" in result.stdout
     facts = json.loads(run("info", folder / "m.lkcat", "--json").stdout)
     assert (facts["categories"], facts["settings"]["train.ridge"]) == (["hexagon", "square", "triangle"], 0.3)
+
+
+def test_a_picture_in_two_categories_is_named(trained, tmp_path):
+    photos = shutil.copytree(trained[0] / "photos", tmp_path / "photos")
+    shutil.copy(photos / "square" / "0.png", photos / "hexagon" / "copy.png")
+    assert "copy.png is also in square" in run("train", photos, "-o", tmp_path / "m.lkcat").stderr
+    assert "is also in" not in trained[1].stderr
 
 
 def test_classify_keeps_the_order_goes_on_after_a_bad_picture_and_imports_no_scikit_learn(trained):

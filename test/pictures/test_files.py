@@ -8,7 +8,7 @@ from support.shapes import shape
 
 from lkcat.errors import InputError
 from lkcat.pictures.box import Box
-from lkcat.pictures.files import decode_picture, encode_jpeg, open_picture, read_picture
+from lkcat.pictures.files import decode_picture, encode_jpeg, open_picture, read_picture, write_picture
 from lkcat.pictures.folders import labelled_pictures
 
 
@@ -43,10 +43,23 @@ def test_f40_an_unreadable_file_is_named_with_its_cause(tmp_path, data, cause):
         read_picture(path)
 
 
-def test_a_picture_over_the_limit_is_refused_by_its_header():
+@pytest.mark.parametrize("kind", [np.float32, np.int32])
+def test_pixels_without_a_range_are_refused_and_not_read_as_black(tmp_path, kind):
+    Image.fromarray(np.ones((8, 8), kind)).save(path := tmp_path / "science.tif")
+    with pytest.raises(InputError, match="8 or 16 bits"):
+        read_picture(path)
+
+
+def test_a_picture_that_cannot_be_written_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"cannot write .*x\.png: No such file"):
+        write_picture(tmp_path / "none" / "x.png", shape("square", 0))
+
+
+@pytest.mark.parametrize("side", [12_000, 20_000])
+def test_a_picture_over_the_limit_is_refused_by_its_header(side):
     data = bytearray(encode_jpeg(shape("square", 0)))
     at = data.index(b"\xff\xc0") + 5
-    data[at : at + 4] = (12_000).to_bytes(2, "big") * 2
+    data[at : at + 4] = side.to_bytes(2, "big") * 2
     with pytest.raises(InputError, match="over the limit"):
         decode_picture(bytes(data))
 
