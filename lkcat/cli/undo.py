@@ -14,4 +14,4 @@ def command(model_name: str) -> None:
     from lkcat.workflows.store import ModelStore
 
     store = ModelStore(model_name)
-    click.echo(f"undid: {store.undo()}; saved in {store.path}")
+    click.echo(f"undid: {store.undo()}; the model is now {store.path}")
