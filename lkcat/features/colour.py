@@ -6,7 +6,7 @@ import numpy as np
 
 from lkcat.compute.jit import jit
 from lkcat.features.feature_set import Floats
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, as_bgr
 
 _SAMPLES = 24
 _LEVELS = 5
@@ -54,4 +54,4 @@ def _histogram(crop: Image) -> Floats:
 
 def colour_histogram(crop: Image) -> Floats:
     """The square root of a soft histogram, so a unit vector: 5 x 5 bins of chromaticity, and 7 of grey."""
-    return _histogram(np.require(crop if crop.ndim == 3 else np.dstack([crop] * 3), requirements="CW"))
+    return _histogram(np.require(as_bgr(crop), requirements=("C", "W")))

@@ -190,7 +190,7 @@ def _grid(finest: int) -> tuple[Floats, NDArray[np.intp], Floats]:
         steps = np.linspace(edge, 1 - edge, finest * share // 14, dtype=np.float32)
         octaves.append(np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2))
     counts = [len(points) for points in octaves]
-    scales = np.repeat(np.array([2, 2, 4, 8], np.float32) / SIDE, [_MOST_CORNERS, *counts])
+    scales = np.repeat(np.array([2, 2, 4, 8], np.float32) / np.float32(SIDE), [_MOST_CORNERS, *counts])
     return np.concatenate(octaves), np.cumsum(counts), scales
 
 
