@@ -2,7 +2,7 @@
 
     python benchmarks/doors.py DATA [--only start|photos|growth|teaching] [--all]
 
---all goes on to the benchmarks of replay, the scene and the node, and so needs ROS.
+--all goes on to the benchmarks of classic, the scene, replay and the node, and so needs ROS.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from lkcat.pictures.folders import labelled_pictures, pictures_in
 from lkcat.pictures.resize import resize
 from lkcat.pictures.variations import varied
 
-OTHERS = (["replay.py"], ["node/speed.py"], ["node/rgbd.py"])
+OTHERS = ("classic.py speed DATA", "scene.py DATA --speed", "replay.py", "node/speed.py", "node/rgbd.py")
 # A child's peak memory starts at its parent's, so a small process stands in between.
 WATCHER = """
 import resource, subprocess, sys, time
@@ -161,7 +161,8 @@ def main() -> None:
         lkcat.train(invented(options.data, work / "base", 20, 50)).save(model := work / "fast.lkcat")
         for name in options.only or parts:
             parts[name](options.data, work, model)
-    for script, *words in OTHERS if options.all else ():
+    for other in OTHERS if options.all else ():
+        script, *words = (str(options.data) if word == "DATA" else word for word in other.split())
         subprocess.run([sys.executable, Path(__file__).parent / script, *words], check=True)
 
 
