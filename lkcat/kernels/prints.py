@@ -14,7 +14,7 @@ import numpy as np
 
 from lkcat.features.feature_set import Floats
 from lkcat.features.filters import grey
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, as_bgr
 from lkcat.pictures.resize import resize
 from lkcat.pictures.variations import Mask
 
@@ -39,7 +39,7 @@ class Print:
 
     @classmethod
     def of(cls, crop: Image, mask: Mask | None = None) -> Print:
-        small = resize(crop if crop.ndim == 3 else np.dstack([crop] * 3), SIDE, SIDE)
+        small = resize(as_bgr(crop), SIDE, SIDE)
         inside = _MIDDLE if mask is None else resize(mask * np.uint8(255), SIDE, SIDE) // 255
         sift = cv2.SIFT.create(_MOST_POINTS, contrastThreshold=0.015, edgeThreshold=15, sigma=1.4)
         found, raw = sift.detectAndCompute(

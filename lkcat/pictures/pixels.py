@@ -52,6 +52,11 @@ class ArrayPixels:
         return self.array[box.slices]
 
 
+def as_bgr(image: Image) -> Image:
+    """The picture itself, or a grey one with three channels."""
+    return image if image.ndim == 3 else np.dstack([image] * 3)
+
+
 def check_size(width: int, height: int) -> None:
     if width <= 0 or height <= 0:
         raise InputError(f"the picture is empty ({width}x{height})")

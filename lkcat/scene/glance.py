@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, as_bgr
 from lkcat.pictures.resize import resize
 from lkcat.scene.camera import Camera
 from lkcat.scene.frame import Frame, Mask
@@ -34,7 +34,7 @@ class Glance:
         scale = min((GRID_CELLS / (width * height)) ** 0.5, 1.0)
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         image = resize(frame.pixels.region(Box(0, 0, width, height), min(size)), *size)
-        return cls(frame.stamp, np.dstack([image] * 3) if image.ndim == 2 else image, (width, height))
+        return cls(frame.stamp, as_bgr(image), (width, height))
 
     @property
     def scale(self) -> float:

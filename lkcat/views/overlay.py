@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
-import numpy as np
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, as_bgr
 
 if TYPE_CHECKING:
     from lkcat.model.prediction import Prediction
@@ -32,7 +31,7 @@ def draw(
     chosen: int | None = None,
 ) -> Image:
     """A BGR copy of the picture with a box, a name and a confidence for the crop and each object."""
-    canvas = np.dstack([image] * 3) if image.ndim == 2 else image.copy()
+    canvas = as_bgr(image).copy()
     marks = [(prediction.box, f"centre: {_name(prediction)}", _CROP)] if prediction else []
     for found in sorted(
         detections, key=lambda found: (found.track == chosen, bool(found.prediction.category))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, as_bgr
 from lkcat.pictures.resize import resize
 from lkcat.scene.fetch import middle_third
 from lkcat.scene.frame import SECOND, Mask
@@ -80,8 +80,7 @@ def _scaled(mask: Mask, side: int) -> Mask:
 
 
 def _small(image: Image, side: int) -> Image:
-    small = resize(image, side, side)
-    return small if small.ndim == 3 else np.dstack([small] * 3)
+    return as_bgr(resize(image, side, side))
 
 
 def edge_quality(image: Image, mask: Mask | None = None) -> tuple[float, float]:
