@@ -20,7 +20,6 @@ from lkcat.model.cues import SetCue
 from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
-from lkcat.pictures.folders import name_key
 from lkcat.pictures.pixels import Image, Pixels
 
 _SUPPORTS = 3
@@ -173,14 +172,12 @@ def explain(
     """What speaks for `category`, by default the best one, in the crop that `Model.classify` looks at."""
     if not model.fitted:
         raise ModelError("the model has no categories yet: teach it one")
-    labels = {name_key(name): label for label, name in enumerate(model.categories)}
-    if category is not None and name_key(category) not in labels:
-        raise ModelError(f"the model has no category {category!r}; it has {', '.join(model.categories)}")
+    asked = None if category is None else model.label(category)
     crop = model.crop(picture, box)
     if (margins := model.margins(crop)) is None:
         raise InputError("there is nothing to explain: the crop is blank, dark or out of focus")
     ranked = np.argsort(-margins).tolist()
-    label = ranked[0] if category is None else labels[name_key(category)]
+    label = ranked[0] if asked is None else asked
     rival = next((other for other in ranked if other != label), None)
     features = _features(model, crop)
     return Explanation(

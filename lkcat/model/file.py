@@ -49,10 +49,23 @@ _DAMAGE = (
 )
 
 
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  pathlib's raises on a typo such as ~models/x.
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or the list of names in a folder, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def locate(name: str | os.PathLike[str]) -> Path:
     """The file of a shipped model's name, or a path made absolute."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.lkcat")}
-    return shipped.get(str(name)) or Path(name).expanduser().absolute()
+    return shipped.get(str(name)) or _expanded(name).absolute()
 
 
 def _arrays_of(prefix: str, holder: Any) -> dict[str, NDArray[Any]]:
@@ -90,7 +103,7 @@ def _contents(model: Model) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write beside the file and then replace it, so that a crash leaves the old model or the new one."""
-    target = Path(path).expanduser().resolve()
+    target = _expanded(path).resolve()
     manifest, arrays = _contents(model)
     if sum(array.nbytes for array in arrays.values()) > 0.98 * MAX_MODEL_BYTES:
         raise ModelError(f"the model is over the limit of {MAX_MODEL_BYTES >> 20} MB: set keep_crops=false")
@@ -109,9 +122,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
-        folder = os.open(target.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+        flush(target.parent)
     except OSError as error:
         raise ModelError(f"cannot write {target}: {error.strerror or error}") from None
     finally:

@@ -33,7 +33,7 @@ from lkcat.model.particular import Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
 from lkcat.model.trainer import Fitted, fit
-from lkcat.pictures.box import Box
+from lkcat.pictures.box import Box, as_box
 from lkcat.pictures.folders import category_name, name_key
 from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
@@ -73,10 +73,14 @@ class Model:
 
     def crop(self, picture: Image | Pixels, box: Box | None = None) -> Image:
         """The square that `classify` looks at. A picture of the crop's own size is a crop already."""
-        pixels, rule = as_pixels(picture), self.settings.crop
+        pixels = as_pixels(picture)
+        return self.settings.crop.cut(pixels, self._square(pixels, box))
+
+    def _square(self, pixels: Pixels, box: Box | None) -> Box:
+        rule = self.settings.crop
         if box is None and pixels.width == pixels.height == rule.size:
-            return np.ascontiguousarray(pixels.image())
-        return rule.cut(pixels, rule.box(pixels.width, pixels.height, box and Box(*box)))
+            return Box(0, 0, rule.size, rule.size)
+        return rule.box(pixels.width, pixels.height, None if box is None else as_box(box))
 
     def classify(self, picture: Image | Pixels, box: Box | None = None) -> Prediction:
         """Name what is in the centre of a BGR or grey picture, or the object that `box` encloses."""
@@ -85,7 +89,7 @@ class Model:
         chances = np.zeros(len(self.categories))
         if self.fitted and scores is not None:
             chances = self.fitted.calibration.probabilities(scores)
-        box = Box(*box) if box else self.settings.crop.box(pixels.width, pixels.height)
+        box = self._square(pixels, None) if box is None else as_box(box)
         named = dict(zip(self.categories, chances.tolist(), strict=True))
         return self.decide(verified(named, crop, self._particulars), box)
 
@@ -132,8 +136,15 @@ class Model:
 
         save(self, path)
 
+    def label(self, name: str) -> int:
+        """The index of a category, in whatever spelling."""
+        if known := spelled_as(name, self.categories):
+            return self.categories.index(known)
+        close = difflib.get_close_matches(name, self.categories) or self.categories
+        raise ModelError(f"the model has no category {name!r}; it has {', '.join(close) or 'none'}")
+
     def views(self, category: str) -> list[View]:
-        label = self._label(category)
+        label = self.label(category)
         return [view for view in self.examples.views if view.label == label]
 
     def teach(
@@ -150,11 +161,11 @@ class Model:
         A mask is true on the object, and keeps the desk and the hand from being learned. A `particular`
         object is told from its look-alikes, and is also found as its `kind`.
         """
-        name = self._known(category) or category_name(category)
+        name = spelled_as(category, self.categories) or category_name(category)
         categories = self.categories if name in self.categories else (*self.categories, name)
         kinds = dict(self.kinds)
         if particular or kind:
-            kinds[name] = self._known(kind) or category_name(kind) if kind else kinds.get(name, "")
+            kinds[name] = category_name(kind) if kind else kinds.get(name, "")
         views = self._new_views(pictures, masks, categories.index(name))
         return replace(self, categories=categories, kinds=kinds).extended(views)
 
@@ -163,7 +174,7 @@ class Model:
         return self.extended(self._new_views(pictures, None, BACKGROUND))
 
     def forget(self, category: str) -> Model:
-        label = self._label(category)
+        label = self.label(category)
         return self._revised(lambda view: None if view.label == label else view)
 
     def remove_view(self, view_id: str) -> Model:
@@ -173,16 +184,21 @@ class Model:
         return self._revised(lambda view: None if view.id == view_id else view)
 
     def rename(self, old: str, new: str) -> Model:
-        old, new = self.categories[self._label(old)], category_name(new)
-        if any(name_key(new) == name_key(name) for name in self.categories if name != old):
+        old, new = self.categories[self.label(old)], category_name(new)
+        if spelled_as(new, (name for name in self.categories if name != old)):
             raise ModelError(f"the model already has a category {new!r}")
-        names = {old: new}
-        return replace(
-            self,
-            categories=tuple(names.get(name, name) for name in self.categories),
-            synonyms={word: names.get(name, name) for word, name in self.synonyms.items()},
-            kinds={names.get(name, name): names.get(kind, kind) for name, kind in self.kinds.items()},
-        )
+        return self.renamed({old: new})
+
+    def renamed(self, names: Mapping[str, str]) -> Model:
+        """With several categories renamed at once. The caller keeps the names apart."""
+        categories = tuple(names.get(name, name) for name in self.categories)
+        kinds = {names.get(name, name): names.get(kind, kind) for name, kind in self.kinds.items()}
+        synonyms = {word: names.get(name, name) for word, name in self.synonyms.items()}
+        return replace(self, categories=categories, synonyms=synonyms, kinds=_kinds_among(kinds, categories))
+
+    def refitted(self, cues: Cues) -> Model:
+        """Trained again under cues that give the same vectors, but may compare them differently."""
+        return replace(self, cues=cues)._revised(lambda view: view)
 
     def extended(self, views: Sequence[View], progress: Progress = no_progress) -> Model:
         """With more views. A view that the model already has under another label moves to the new one."""
@@ -230,7 +246,7 @@ class Model:
             examples=examples,
             fitted=fit(examples, self.cues, len(categories), particular) if categories else None,
             synonyms={word: name for word, name in self.synonyms.items() if name in categories},
-            kinds={name: kind for name, kind in self.kinds.items() if name in categories},
+            kinds=_kinds_among(self.kinds, categories),
         )
 
     def _new_views(
@@ -251,11 +267,13 @@ class Model:
             views.append(View.of(self.crop(pixels), label, mask=shown))
         return [replace(view, object=views[0].id) for view in views]
 
-    def _known(self, name: str) -> str | None:
-        return next((known for known in self.categories if name_key(known) == name_key(name)), None)
 
-    def _label(self, name: str) -> int:
-        if known := self._known(name):
-            return self.categories.index(known)
-        close = difflib.get_close_matches(name, self.categories) or self.categories
-        raise ModelError(f"the model has no category {name!r}; it has {', '.join(close) or 'none'}")
+def spelled_as(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that is `name` but for its spelling."""
+    key = name_key(name)
+    return next((known for known in names if name_key(known) == key), None)
+
+
+def _kinds_among(kinds: Mapping[str, str], categories: Sequence[str]) -> dict[str, str]:
+    """The kinds of these categories. A kind that is a category too must be spelled like it."""
+    return {name: spelled_as(kind, categories) or kind for name, kind in kinds.items() if name in categories}

@@ -23,13 +23,12 @@ from lkcat.model.cues import Cues, Rows, SetCue
 from lkcat.model.examples import Progress, View, no_progress
 from lkcat.model.model import Model
 from lkcat.model.presets import ModelSettings
-from lkcat.model.trainer import fit
 from lkcat.model.training import Pictures, read_views
 from lkcat.model.trials import object_groups
 from lkcat.pictures.distortions import distorted
 from lkcat.pictures.files import decode_picture
 from lkcat.pictures.folders import name_key
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import as_bgr
 from lkcat.settings import full_name
 
 DISTORTIONS = ("plain", "scaled", "occluded", "cluttered")
@@ -153,8 +152,7 @@ def _probes(cues: Cues, views: Sequence[View], distortion: str) -> tuple[Rows, I
     """The vectors of the distorted views that still have features, and the view of each."""
 
     def describe(view: View) -> list[Rows | None]:
-        crop: Image = decode_picture(view.jpeg).image()
-        crop = crop if crop.ndim == 3 else np.dstack([crop] * 3)
+        crop = as_bgr(decode_picture(view.jpeg).image())
         pictures = distorted(crop, distortion, np.random.default_rng(int(view.id, 16)))
         return [cues.describe(picture) for picture in pictures]
 
@@ -250,6 +248,4 @@ def search(
     ]
     trials.sort(key=lambda trial: -trial.right)
     cues = replace(model.cues, settings=model.settings.override(trials[0].changes))
-    if cues.settings != model.settings:
-        model = replace(model, cues=cues, fitted=fit(model.examples, cues, len(model.categories)))
-    return model, trials
+    return model if cues.settings == model.settings else model.refitted(cues), trials

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from lkcat.errors import InputError
 
 
 class Box(NamedTuple):
@@ -36,3 +39,11 @@ class Box(NamedTuple):
     def iou(self, other: Box) -> float:
         common = self.intersection(other).area
         return common / max(self.area + other.area - common, 1)
+
+
+def as_box(numbers: Iterable[float]) -> Box:
+    """Accept what callers pass as a box, such as a detector's array of floats, or say what is wrong."""
+    try:
+        return Box(*(round(float(number)) for number in numbers))
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("a box must be four finite numbers: x, y, width and height in pixels") from None

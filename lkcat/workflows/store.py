@@ -21,7 +21,7 @@ import filelock
 import platformdirs
 
 from lkcat.errors import ModelError
-from lkcat.model.file import SHIPPED, load, locate
+from lkcat.model.file import SHIPPED, flush, load, locate
 from lkcat.model.model import Model
 
 log = logging.getLogger(__name__)
@@ -76,14 +76,6 @@ def _fingerprint(path: Path) -> str:
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
         return "damaged"  # loading it says how
     return hashlib.sha256(repr(members).encode()).hexdigest()[:16]
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class ModelStore:
@@ -155,7 +147,7 @@ class ModelStore:
         """The file has been replaced, so nothing from here on may be reported as a failed change."""
         self._loaded, self.model = fingerprint, model
         try:
-            _flush(target.parent)
+            flush(target.parent)
         except OSError as error:
             log.warning("%s is saved, but a power cut may yet take the change back: %s", target, error)
 
@@ -199,11 +191,11 @@ class ModelStore:
         step = history / f"{number:09}-{successor}.lkcat"
         step.with_suffix(".txt").write_text(what, "utf-8", "replace")
         if self.path.exists():
-            _flush(Path(shutil.copyfile(self.path, step)))
+            flush(Path(shutil.copyfile(self.path, step)))
         else:
             self.model.save(step)
-        _flush(step.with_suffix(".txt"))
-        _flush(history)
+        flush(step.with_suffix(".txt"))
+        flush(history)
 
     @staticmethod
     def _all_steps(history: Path) -> list[Path]:

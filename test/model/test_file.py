@@ -59,6 +59,14 @@ def test_f36_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):
         lkcat.load("cut.lkcat")
 
 
+def test_f36_a_tilde_without_its_slash_is_a_mistyped_path(saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ModelError, match=f"no model at {tmp_path}/~models/desk.lkcat"):
+        lkcat.load("~models/desk.lkcat")
+    with pytest.raises(ModelError, match="cannot write"):
+        saved[0].save("~models/desk.lkcat")
+
+
 def test_a_failed_save_leaves_nothing_behind(saved, tmp_path):
     (tmp_path / "folder.lkcat").mkdir()
     with pytest.raises(ModelError, match="cannot write"):

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import cv2
@@ -48,6 +49,26 @@ def test_any_layout_of_a_picture_gives_the_same_answer(model):
     assert expected.box == (50, 0, 300, 300)
     assert model.classify(frozen) == model.classify(np.asfortranarray(wide)) == expected
     assert model.classify(wide[..., 1]).best == model.classify(wide, Box(75, 25, 250, 250)).best == "square"
+
+
+def test_a_box_may_come_as_a_detector_gives_it(model):
+    picture = shape("square", 50)
+    for box in (np.array([12, 12, 104, 104]), [12.2, 11.8, 104.0, np.float32(104.3)]):
+        answer = model.classify(picture, box)
+        assert answer == model.classify(picture, Box(12, 12, 104, 104))
+        assert json.loads(json.dumps(answer.as_json()))["box"] == [12, 12, 104, 104]
+
+
+@pytest.mark.parametrize("box", [(1, 2, 3), (0, 0, np.nan, 9), (0, 0, np.inf, 9), "wide", 7])
+def test_what_is_no_box_is_refused(model, box):
+    with pytest.raises(InputError, match="x, y, width"):
+        model.classify(shape("square", 50), box)
+
+
+def test_the_box_of_a_ready_crop_is_all_of_it():
+    narrow = lkcat.Model.empty(settings={"crop.share": 0.5})
+    assert narrow.classify(arrow(0)).box == (0, 0, 128, 128)
+    assert narrow.classify(arrow(0)[:100]).box == (39, 25, 50, 50)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +156,12 @@ def test_a_particular_box_is_told_from_its_look_alike_which_stays_a_box():
     assert {answer.best for answer in twins} == {"box"}
 
 
+def test_a_kind_becomes_the_category_that_gets_its_name_later(model):
+    mine = model.teach("my sign", [arrow(0)], kind="road sign")
+    assert mine.teach("Road_Sign", [arrow(1)]).kinds == {"my sign": "Road_Sign"}
+    assert mine.rename("square", "Road Sign").kinds == {"my sign": "Road Sign"}
+
+
 def test_rebuilding_changes_the_settings_and_keeps_the_views(model):
     rebuilt = rebuild(model, "classic")
     assert rebuilt.settings.cues.jets == "papers"
@@ -142,6 +169,26 @@ def test_rebuilding_changes_the_settings_and_keeps_the_views(model):
     assert rebuilt.classify(shape("triangle", 99)).best == "triangle"
     with pytest.raises(ModelError, match="no training crops"):
         rebuild(replace(model, examples=model.examples.revised(View.without_pixels)))
+
+
+def test_another_preset_keeps_the_crop_rule_and_sees_the_views_at_its_own_size():
+    settings = {"crop.size": 224, "crop.share": 0.9, "crop.margin": 0.2, "variations": 0}
+    rebuilt = rebuild(lkcat.train(shapes(range(3)), settings=settings), "classic", {"margin": 0.3})
+    assert rebuilt.settings.crop.as_dict() == {"size": 128, "share": 0.9, "margin": 0.3}
+    assert {view.decoded()[0].shape for view in rebuilt.examples.views} == {(128, 128, 3)}
+
+
+def test_a_new_base_takes_the_users_names(model, tmp_path):
+    bare = replace(model, examples=model.examples.revised(View.without_pixels), synonyms={"nut": "hexagon"})
+    bare.save(tmp_path / "base.lkcat")
+    based = replace(bare, base=str(tmp_path / "base.lkcat"))
+    handed_on = based.rename("square", "tile").rename("hexagon", "square")
+    taken_over = based.forget("square").rename("hexagon", "Square")
+    for changed in (handed_on, taken_over):
+        rebuilt = rebuild(changed)
+        assert (rebuilt.categories, rebuilt.synonyms) == (changed.categories, changed.synonyms)
+    relearned = rebuild(based.forget("square").teach("Square", [shape("square", 70)]))
+    assert (relearned.categories, len(relearned.views("Square"))) == (("hexagon", "Square", "triangle"), 11)
 
 
 def test_office_ships_without_pixels_and_is_taught_further():

@@ -47,6 +47,13 @@ def test_the_model_is_trained_again_with_the_best_trial():
     )
 
 
+def test_a_particular_object_keeps_its_colour_through_a_search():
+    start = lkcat.train({name: shapes(range(4))[name] for name in ("hexagon", "square")})
+    taught = start.teach("my triangle", shapes(range(4))["triangle"], particular=True)
+    searched, _ = search(taught, {"ridge": [0.5]})
+    assert (searched.settings.train.ridge, searched.fitted.coloured) == (0.5, (2,))
+
+
 def test_views_of_one_object_never_validate_one_another(tmp_path):
     """Each object is a picture of its own, so only a leak between its views could beat chance."""
 
