@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ from lkcat_ros.spinning import finished
 
 if TYPE_CHECKING:
     from lkcat_ros.categorizer import Categorizer
+
+log = logging.getLogger(__name__)
 
 DEFAULT_FRAME_WAIT = 2.0
 MAX_FRAME_WAIT = 60.0
@@ -47,6 +50,9 @@ class Services:
                 response.success = True
             except (LkcatError, OSError) as error:
                 response.message = str(error)
+            except Exception as error:  # Otherwise rclpy sends no answer, and the client waits for ever.
+                log.exception("%s failed", name)
+                response.message = f"{name} failed: {error!r}"
             return response
 
         self._node.create_service(kind, name, respond, callback_group=self._group)

@@ -6,6 +6,7 @@ import psutil
 import pytest
 from lkcat_ros.action import Fetch
 from lkcat_ros.msg import Category
+from lkcat_ros.srv import Undo
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from support import probed_node
@@ -38,6 +39,11 @@ def test_f35_without_a_home_it_compiles_everything_before_it_is_ready(probed, cu
     with DeskCamera(probed, [cup_shot]):
         assert probed.fetch("a cup", target_frame="map").has_pose
     assert "probe: compiles" not in probed.log.split("ready, with")[1]
+
+
+def test_a_service_that_meets_a_bug_still_answers(probed):
+    answer = probed.call(Undo, "undo")
+    assert (answer.success, "ZeroDivisionError" in answer.message) == (False, True)
 
 
 def test_f03_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, close_cup):

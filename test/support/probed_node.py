@@ -1,4 +1,7 @@
-"""The installed node at 200 ms a frame, which also says when it compiles, draws or turns its executor."""
+"""The installed node at 200 ms a frame, which also says when it compiles, draws or turns its executor.
+
+Its undo has a bug.
+"""
 
 import signal
 import time
@@ -29,4 +32,5 @@ if __name__ == "__main__":
     announce(outputs, "draw_result", "draws")
     announce(Executor, "get_nodes", "turns")
     announce(Engine, "process", "processes", delay=0.2)
+    Engine.undo = lambda engine: 1 / 0
     process.main()
