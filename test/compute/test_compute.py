@@ -1,10 +1,12 @@
 import threading
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lkcat.compute.jit import jit
 from lkcat.compute.linear import apply, multiply
 from lkcat.compute.threads import parallel_map, thread_count
 from lkcat.errors import SettingError
@@ -36,3 +38,10 @@ def test_one_variable_caps_the_threads(monkeypatch):
     monkeypatch.setenv("LKCAT_THREADS", "many")
     with pytest.raises(SettingError, match="LKCAT_THREADS"):
         thread_count()
+
+
+def test_f35_a_loop_runs_where_no_cache_can_be_written():
+    homeless = eval("lambda number: number + 1")  # Without a source file numba finds no place for a cache.
+    with pytest.raises(RuntimeError, match="cannot cache"):
+        numba.njit(cache=True)(homeless)
+    assert jit(homeless)(1) == 2
