@@ -54,6 +54,8 @@
     scene.transform_wait: 0.1
     # Metres up to which depth is searched for objects. A number from 0.2 to 20.
     scene.max_distance: 3.0
+    # Least confidence that names an object in the scene, where each frame has many chances to err. A number from 0 to 1.
+    scene.min_confidence: 0.6
     # Boxes tried in a picture without depth. A whole number from 1 to 200.
     scene.proposals: 24
     # Objects classified in one frame at most; 0 to suit the preset. A whole number from 0 to 1000.

@@ -25,7 +25,7 @@ class GoalServer:
     """
 
     def __init__(self, node: Categorizer, action: Any, name: str, translation: ModuleType) -> None:
-        self._node, self._translation = node, translation
+        self._node, self._action, self._translation = node, action, translation
         self._goals: dict[bytes, Any] = {}
         self._server = ActionServer(
             node,
@@ -53,6 +53,9 @@ class GoalServer:
         key = bytes(handle.goal_id.uuid)
         try:
             result = self._translation.result(await finished(self._node, self._goals[key].outcome))
+        except Exception as error:  # rclpy would send an empty result, whose code 0 means success.
+            self._node.get_logger().error(f"a goal failed: {error!r}")
+            result = self._action.Result(error_code=self._action.Result.INVALID_GOAL, message=repr(error))
         finally:
             self._goals.pop(key, None)
         if result.error_code == 0:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def check_replaceable(path: Path, ending: str) -> None:
 def check_model_output(path: Path) -> None:
     from lkcat.model.file import locate
 
-    target = path.expanduser().absolute()
+    target = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  pathlib's raises on ~typo/x.
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"cannot write {path}: name a file in a folder that exists")
     check_replaceable(target, ".lkcat")

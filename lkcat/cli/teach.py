@@ -58,4 +58,4 @@ def command(
         click.echo(f"lkcat: {gone} had only these pictures, and is gone; `lkcat undo` restores it", err=True)
     if like:
         click.echo(f"lkcat: it looked like {like}, so the two may be confused", err=True)
-    click.echo(f"taught {category or 'background'} from {len(views)} pictures; saved in {store.path}")
+    click.echo(f"taught {category or 'background'}; saved in {store.path}")

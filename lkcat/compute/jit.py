@@ -37,7 +37,7 @@ class _FirstCompilation(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.told:
             self.told = True
-            logging.getLogger(__name__).info("compiling for this processor; later runs start at once")
+            logging.getLogger(__name__).info("compiling for this processor, which a first run has to do")
 
     def on_end(self, ended: event.Event) -> None:
         pass

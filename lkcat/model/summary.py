@@ -65,7 +65,7 @@ def summary(model: Model) -> dict[str, Any]:
 def summary_lines(model: Model) -> list[str]:
     facts = summary(model)
     lines = [
-        f"preset {model.preset}, {len(model.categories)} categories, {sum(facts['views'].values())} views"
+        f"preset {model.preset}; categories: {len(model.categories)}; views: {sum(facts['views'].values())}"
     ]
     if not model.fitted:
         return lines

@@ -31,7 +31,7 @@ _PRIORS = {
     "windows": Prior(4.5, -0.4, -1.0, 0.0),
     "hinge": Prior(4.5, -0.2, -1.0, 0.15),
 }
-_LEARNED_PRIOR = Prior(10.0, 0.4, 0.44, 0.55)
+_LEARNED_PRIOR = Prior(10.0, 0.4, 0.46, 0.55)
 
 
 @dataclass(frozen=True)

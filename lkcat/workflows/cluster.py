@@ -56,7 +56,7 @@ def workers(address: str | None = None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise SetupError("--cluster needs Dask: pip install 'lkcat[cluster]'") from None
+        raise SetupError("--cluster needs Dask: pip install '.[cluster]' in lkcat's source folder") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError):

@@ -55,10 +55,16 @@ def _continuation(origin: Path) -> Path:
     return platformdirs.user_data_path("lkcat") / "models" / f"{origin.stem}{place}.lkcat"
 
 
+def _continued(origin: Path) -> Path | None:
+    continuation = _continuation(origin)
+    # pathlib's test raises where the home folder cannot be entered, as under `sudo -u`.
+    return continuation if os.path.isfile(continuation) else None  # noqa: PTH113
+
+
 def current_path(name: str | os.PathLike[str]) -> Path:
     """The file of a model's name or path, with all that was taught to it since."""
     origin = _origin(name)
-    if not (continued := _continuation(origin)).is_file():
+    if (continued := _continued(origin)) is None:
         return origin
     log.info("%s is continued in %s", name, continued)
     if origin.exists() and origin.stat().st_mtime > continued.stat().st_mtime:
@@ -92,7 +98,7 @@ class ModelStore:
     @property
     def path(self) -> Path:
         """The file that holds the model now."""
-        return continued if (continued := _continuation(self._origin)).is_file() else self._origin
+        return _continued(self._origin) or self._origin
 
     def change(
         self, what: str, edit: Callable[[Model], Model], proceed: Callable[[], bool] = lambda: True

@@ -156,3 +156,8 @@ def test_the_model_loads_whole_after_kills_at_100_random_moments(path):
     found = run.stdout.split()
     assert len(found) == 100
     assert set(found) == {"old", "new"}
+
+
+def test_f35_a_data_folder_that_cannot_be_examined_does_not_stop_a_model(path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", "/" + "x" * 300)  # Unlike a lack of rights, this stops root too.
+    assert current_path(path) == ModelStore(path).path == path

@@ -45,7 +45,7 @@ def embedder(settings: LearnedSettings) -> Embedder:
             except ImportError as error:
                 raise SetupError(
                     f"the preset accurate and the model office need the extra `learned` ({error}): "
-                    "pip install 'lkcat[learned]', or train with the preset fast"
+                    "pip install '.[learned]' in lkcat's source folder, or train with the preset fast"
                 ) from error
         return _embedders[settings.size]
 

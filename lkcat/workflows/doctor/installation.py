@@ -48,7 +48,10 @@ def check_installation() -> Iterator[Finding]:
     for extra, (module, use) in EXTRAS.items():
         if not _present(module):
             yield Finding(
-                "note", "packages", f"no {module}, which {use} needs", f"pip install 'lkcat[{extra}]'"
+                "note",
+                "packages",
+                f"no {module}, which {use} needs",
+                f"pip install '.[{extra}]' in lkcat's source folder",
             )
     try:
         yield Finding("ok", "threads", f"at most {thread_count()}")
@@ -64,13 +67,17 @@ def _present(module: str) -> bool:
         return False
 
 
+def _install(what: str) -> str:
+    return f"{sys.executable} -m pip install {what}; on a robot, `ros2 run lkcat_ros prepare_robot` instead"
+
+
 def _packages() -> Iterator[Finding]:
     for module, package in PACKAGES.items():
         try:
             importlib.import_module(module)
         except Exception as error:  # A binary for another NumPy fails in many ways.
             reason = " ".join(str(error).split())[:200]
-            remedy = f"{sys.executable} -m pip install --upgrade {package}"
+            remedy = _install(f"--upgrade {package}")
             yield Finding("error", "packages", f"{module} cannot be imported ({reason})", remedy)
     installed = {
         (dist.name or "").lower().replace("_", "-"): dist for dist in importlib.metadata.distributions()
@@ -79,7 +86,7 @@ def _packages() -> Iterator[Finding]:
         if (bound := re.fullmatch(r"([\w-]+)>=([\d.]+)", requirement)) and bound[1] in installed:
             have = importlib.metadata.version(bound[1])
             if _numbers(have) < _numbers(bound[2]):
-                remedy = f"{sys.executable} -m pip install '{requirement}'"
+                remedy = _install(f"'{requirement}'")
                 yield Finding("error", "packages", f"{bound[1]} {have} is too old", remedy)
     if len(builds := sorted(name for name in installed if re.fullmatch(r"opencv-.*python.*", name))) > 1:
         remedy = f"pip uninstall {' '.join(builds)}, and install one of them again"
@@ -108,7 +115,7 @@ def _data_folder() -> Iterator[Finding]:
     import platformdirs
 
     folder = platformdirs.user_data_path("lkcat")
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         message = f"{folder} cannot be written, so a shipped model cannot be taught"
         yield Finding("warning", "data", message, "set XDG_DATA_HOME to a writable folder")
