@@ -40,7 +40,9 @@ class TrainSettings(Settings):
         choices=("least_squares", "hinge", "windows"),
     )
     ridge: float = setting(0.2, "How smooth the least-squares machines are.", 1e-3, 100)
-    landmarks: int = setting(1536, "Most views that the least-squares machines compare with.", 16, 8192)
+    landmarks: int = setting(
+        1536, "Views that the least-squares machines compare with; up to thrice in a large set.", 16, 4096
+    )
     variations: int = setting(7, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")
     scales: bool = setting(False, "Add each view larger and smaller by the root of two.")

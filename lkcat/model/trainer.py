@@ -146,9 +146,8 @@ def fit(examples: Examples, cues: Cues, categories: int, particular: Collection[
         coloured = sorted({*twins, *particular, *_cut_out(examples)}) if colour < 0 else []
         if coloured and (train.solver != "least_squares" or len(coloured) == categories):
             colour = COLOUR_SHARE
-        found = solution(
-            max(colour, 0), rows, even_sample(examples.labels[rows], max(train.landmarks, 4 * categories))
-        )
+        count = max(train.landmarks, min(len(rows) // 5, 3 * train.landmarks), 4 * categories)
+        found = solution(max(colour, 0), rows, even_sample(examples.labels[rows], count))
         if colour > 0:
             coloured = list(range(categories))
         elif coloured:  # Colour sets the other categories well apart, so fewer of their rows will do.
