@@ -7,6 +7,22 @@ from hypothesis import settings
 settings.register_profile("lkcat", deadline=None, derandomize=True, max_examples=25, database=None)
 settings.load_profile("lkcat")
 
+# Tests move XDG_CACHE_HOME about, and the hub's cache must not follow it.
+os.environ.setdefault(
+    "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface")
+)
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """For tests of the learned cue. They download nothing, and in CI they never skip."""
+    from huggingface_hub import try_to_load_from_cache
+
+    from lkcat.features.learned.weights import FILE_NAME, REPOSITORY
+
+    if not (os.environ.get("CI") or isinstance(try_to_load_from_cache(REPOSITORY, FILE_NAME), str)):
+        pytest.skip("run `lkcat prepare` once to fetch the learned cue's weights")
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -64,8 +64,10 @@ def here(files, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
-def test_commands_run(page, here):
+def test_commands_run(page, here, request):
     for line in commands(page):
+        if re.search("office|accurate", line):
+            request.getfixturevalue("weights")
         name, *words = shlex.split(line, comments=True)[1:]
         if ONLY_PARSED.search(line):
             command = cli.commands[name]

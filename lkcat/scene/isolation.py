@@ -28,9 +28,8 @@ def _covered(candidates: Sequence[Candidate], box: Box, shape: tuple[int, ...]) 
             matrix = np.column_stack(
                 [np.diag(scale), zoom * np.subtract(one.box[:2], box[:2]) + (scale - 1) / 2]
             )
-            covered |= cv2.warpAffine(
-                one.mask.astype(np.uint8), matrix, shape[1::-1], flags=cv2.INTER_NEAREST
-            )
+            placed = cv2.warpAffine(one.mask.astype(np.uint8), matrix, shape[1::-1], flags=cv2.INTER_NEAREST)
+            covered[placed > 0] = 1
     return covered
 
 

@@ -22,13 +22,13 @@ def prepare(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def small_model(tmp_path_factory):
+def small_model(tmp_path_factory, weights):
     path = tmp_path_factory.mktemp("models") / "small.lkcat"
     lkcat.train(shapes(range(2)), "accurate", {"learned.size": 56}).save(path)
     return path
 
 
-def test_all_presets_by_default(prepare):
+def test_all_presets_by_default(prepare, weights):
     result = prepare()
     assert result.exit_code == 0
     assert [line.split()[1] for line in result.stdout.splitlines()] == ["fast", "classic", "accurate"]

@@ -21,6 +21,8 @@ from lkcat.features.learned.quick import evened_out
 from lkcat.features.learned.runtime import Network
 from lkcat.features.learned.weights import read_weights
 
+pytestmark = pytest.mark.usefixtures("weights")
+
 SMALL = LearnedSettings(size=56)
 HEXAGON = shape("hexagon", 0)
 
@@ -171,7 +173,7 @@ def test_without_the_extra_the_message_names_it(start, monkeypatch, package):
     monkeypatch.delitem(sys.modules, "lkcat.features.learned.runtime")
     monkeypatch.setattr(learned, "runtime", learned.runtime)
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(SetupError, match=r"pip install 'lkcat\[learned\]'"):
+    with pytest.raises(SetupError, match=r"pip install '\.\[learned\]'"):
         start()
 
 

@@ -191,7 +191,7 @@ def test_a_new_base_takes_the_users_names(model, tmp_path):
     assert (relearned.categories, len(relearned.views("Square"))) == (("hexagon", "Square", "triangle"), 11)
 
 
-def test_office_ships_without_pixels_and_is_taught_further():
+def test_office_ships_without_pixels_and_is_taught_further(weights):
     office = lkcat.load("office")
     assert (len(office.categories), office.synonyms["mug"], office.preset) == (12, "cup", "accurate")
     assert not any(view.jpeg for view in office.examples.views)
