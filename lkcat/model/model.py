@@ -40,7 +40,7 @@ from lkcat.pictures.surfaces import clutter, nothing_in_particular
 from lkcat.pictures.variations import Mask
 
 _MADE_UP_VIEWS = 144
-_SETTLED_VOCABULARY = 450
+_SETTLED_VOCABULARY = 300
 
 
 @dataclass(frozen=True, eq=False, repr=False)
