@@ -71,12 +71,17 @@ def plot(work: Path, times: dict[str, float], output: Path) -> None:
             point = times.get(path.stem) or times[method], 100 * json.loads(path.read_text())
             colour = "tab:blue" if method in RIVALS else "tab:gray"
             axes.plot(*point, "o" if method in RIVALS else "s", color=colour)
-            below = method in ("mobilenetv3s@128", "dinov2s@112", "dinov2s@224")
-            offset = (0, -14 if below else 7)
+            left = method in RIVALS or method == "resnet18@224"
+            place = {"textcoords": "offset points", "ha": "right" if left else "left", "va": "center"}
             axes.annotate(
-                method, point, offset, textcoords="offset points", ha="center", color=colour, size=9
+                method,
+                point,
+                (-6 if left else 6, 7 * (method == "resnet18@224")),
+                color=colour,
+                size=9,
+                **place,
             )
-        axes.set(title=protocol, xscale="log", xlim=(0.11, 200), xlabel="ms a picture, one thread")
+        axes.set(title=protocol, xscale="log", xlim=(0.11, 600), xlabel="ms a picture, one thread")
         axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
         axes.margins(y=0.12)
         axes.grid(alpha=0.3)

@@ -142,7 +142,9 @@ class Rig:
 
     @property
     def log(self):
-        return self._log.read_text()[self._read :] if self._log.exists() else ""
+        """The node's output, less Fast DDS's own complaint about a port that a killed process still held."""
+        text = self._log.read_text()[self._read :] if self._log.exists() else ""
+        return "".join(line for line in text.splitlines(keepends=True) if "RTPS_TRANSPORT_SHM" not in line)
 
     def until(self, condition, timeout=PATIENCE, alive=True):
         """Spin until the condition gives something true, and return that."""
