@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.features.feature_set import Floats
-
-Index = NDArray[np.intp]
+from lkcat.learning.sampling import Index
 
 _UNKNOWN_SHARE = 0.25
 _USUAL_RATE = 0.05

@@ -11,15 +11,13 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from lkcat.compute.linear import apply
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import ModelError
 from lkcat.features.feature_set import Floats
-
-Index = NDArray[np.intp]
+from lkcat.learning.sampling import Index
 
 _COLUMNS = 256
 _ROWS = 8_192

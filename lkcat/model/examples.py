@@ -16,6 +16,7 @@ from lkcat.compute.threads import parallel_map
 from lkcat.errors import ModelError
 from lkcat.features.filters import grey
 from lkcat.features.pooled import pooled_jets
+from lkcat.learning.sampling import Index
 from lkcat.learning.vocabulary import learn_vocabulary
 from lkcat.model.cues import Cues, Rows
 from lkcat.model.presets import ModelSettings
@@ -24,7 +25,6 @@ from lkcat.pictures.files import decode_picture, encode_jpeg
 from lkcat.pictures.pixels import Image
 from lkcat.pictures.variations import Mask, put_down, scaled, varied
 
-Index = NDArray[np.intp]
 Progress = Callable[[Iterable, str, int], Iterable]
 """Wraps items in a progress bar, given what is being done and their number."""
 
