@@ -19,10 +19,10 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load, load_file
 
-from lkcat.features.learned.dinov2 import Dinov2
-from lkcat.features.learned.graph import Graph
-from lkcat.features.learned.runtime import Network
-from lkcat.features.learned.weights import read_weights
+from lkcat.networks.dinov2 import Dinov2
+from lkcat.networks.graph import Graph
+from lkcat.networks.runtime import Network
+from lkcat.networks.weights import read_weights
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression

@@ -20,7 +20,7 @@ from rosbags.highlevel import AnyReader
 import lkcat
 from lkcat.messages.typestore import make
 from lkcat.pictures.files import encode_jpeg
-from lkcat.scene.frame import SECOND
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import CATEGORIES, Desk, make_thing, photograph, stream, sway, training_views
 from lkcat.sources.recording import BagWriter, header, image_message, record
 

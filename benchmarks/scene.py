@@ -24,17 +24,19 @@ from lkcat.compute.threads import cap_threads
 from lkcat.model.model import Model
 from lkcat.pictures.box import Box
 from lkcat.pictures.files import open_picture
-from lkcat.scene.camera import Camera
+from lkcat.pictures.pixels import Metres
+from lkcat.scene.detection.depth.segmentation import segment
 from lkcat.scene.fetch import FetchGoal, FetchRequest
-from lkcat.scene.frame import SECOND, Depth, Frame, Metres, to_metres
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.surface import Surface
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import Pipeline, PipelineSettings, find_objects
 from lkcat.scene.result import Detection, Result
-from lkcat.scene.segmentation import segment
-from lkcat.scene.surface import Surface
-from lkcat.scene.transforms import Transform
+from lkcat.scene.sensors.frame import Depth, Frame, to_metres
+from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk as sim
 from lkcat.sources.recording import record
-from lkcat.workflows.replay import Job, replay
+from lkcat.workflows.replay.run import Job, replay
 
 KINECT = Camera(640, 480, 525.0, 525.0, 319.5, 239.5, "camera")
 PARTS = ("tabletop", "simulated", "late-depth", "rooms", "desk-video")

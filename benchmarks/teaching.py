@@ -17,13 +17,14 @@ import numpy as np
 import lkcat
 from lkcat.model.model import Model
 from lkcat.scene.fetch import FetchGoal, FetchRequest
-from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk
 from lkcat.sources.desk import Desk, Thing, make_thing
 from lkcat.sources.desk.showing import showing
-from lkcat.workflows.gather import Gatherer
-from lkcat.workflows.teaching import TeachRequest, TeachSettings
+from lkcat.teaching.gather import Gatherer
+from lkcat.teaching.goal import TeachRequest, TeachSettings
 
 NAME = "new thing"
 RATE = 10

@@ -9,9 +9,9 @@ from typing import Any
 
 from rclpy.node import Node
 
+from lkcat.engine import Engine
 from lkcat.messages.decode import decode_frame
 from lkcat.scene.result import Result
-from lkcat.workflows.engine import Engine
 from lkcat_ros.frame_requests import FrameRequests
 from lkcat_ros.input_thread import InputThread
 from lkcat_ros.inputs import Inputs

@@ -20,7 +20,7 @@ from rosgraph_msgs.msg import Clock
 
 from lkcat.errors import InputError, LkcatError
 from lkcat.messages.typestore import make, typestore
-from lkcat.scene.frame import SECOND
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag, deserialize
 from lkcat.sources.storage.part import Record
 from lkcat.sources.topics import Topics, choose_topics

@@ -9,9 +9,9 @@ from lkcat_ros.action import Fetch, Teach
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from lkcat.compute.threads import VARIABLE, cap_threads
+from lkcat.engine import Engine
 from lkcat.errors import LkcatError, SettingError
 from lkcat.messages import decode
-from lkcat.workflows.engine import Engine
 from lkcat_ros import fetch_action, teach_action
 from lkcat_ros.activity import Activity
 from lkcat_ros.console import ConsoleSwitch

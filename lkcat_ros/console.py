@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from typing import TYPE_CHECKING
 
-from lkcat.workflows.engine import Engine
+from lkcat.engine import Engine
 from lkcat_ros.settings import NodeSettings
 
 if TYPE_CHECKING:

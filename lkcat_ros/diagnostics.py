@@ -8,7 +8,7 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from lkcat.scene.frame import SECOND
+from lkcat.scene.stamps import SECOND
 from lkcat_ros.activity import Activity
 from lkcat_ros.outputs import create_publisher
 from lkcat_ros.stream import Stream

@@ -10,10 +10,10 @@ from lkcat_ros.action import Fetch
 from lkcat_ros.msg import Sighting
 from rclpy.action.server import ServerGoalHandle
 
+from lkcat.engine import Engine
 from lkcat.scene.fetch import FetchFeedback, FetchGoal, FetchOutcome, FetchRequest, Match, Region
-from lkcat.scene.result import Placement
-from lkcat.scene.transforms import vector
-from lkcat.workflows.engine import Engine
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import vector
 from lkcat_ros.outputs import messages
 
 

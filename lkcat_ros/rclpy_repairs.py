@@ -11,7 +11,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
-from lkcat.scene.frame import SECOND
+from lkcat.scene.stamps import SECOND
 from lkcat_ros.spinning import steady_timer
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Rename, Undo
 from rclpy.callback_groups import ReentrantCallbackGroup
 
+from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.messages.decode import decode_frame
-from lkcat.workflows.engine import Engine
 from lkcat_ros.outputs import messages
 from lkcat_ros.spinning import finished
 

@@ -8,9 +8,9 @@ from rclpy.exceptions import NameValidationException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
+from lkcat.engine import EngineSettings
 from lkcat.errors import SettingError
 from lkcat.settings import setting
-from lkcat.workflows.engine import EngineSettings
 
 _TRANSPORTS = ("auto", "raw", "compressed")
 

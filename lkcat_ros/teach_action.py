@@ -5,8 +5,8 @@ from __future__ import annotations
 from lkcat_ros.action import Teach
 from rclpy.action.server import ServerGoalHandle
 
-from lkcat.workflows.engine import Engine
-from lkcat.workflows.teaching import TeachFeedback, TeachGoal, TeachOutcome, TeachRequest
+from lkcat.engine import Engine
+from lkcat.teaching.goal import TeachFeedback, TeachGoal, TeachOutcome, TeachRequest
 
 
 def start(engine: Engine, handle: ServerGoalHandle, now: int) -> TeachGoal:

@@ -18,7 +18,7 @@ def weights():
     """For tests of the learned cue. They download nothing, and in CI they never skip."""
     from huggingface_hub import try_to_load_from_cache
 
-    from lkcat.features.learned.weights import FILE_NAME, REPOSITORY
+    from lkcat.networks.weights import FILE_NAME, REPOSITORY
 
     if not (os.environ.get("CI") or isinstance(try_to_load_from_cache(REPOSITORY, FILE_NAME), str)):
         pytest.skip("run `lkcat prepare` once to fetch the learned cue's weights")

@@ -19,7 +19,7 @@ from support.ros_rig import Rig, executable, stamp_of
 
 import lkcat
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.frame import Frame
+from lkcat.scene.sensors.frame import Frame
 from lkcat.sources.recording import record
 
 sys.path.append(str(Path(__file__).parents[1]))

@@ -38,9 +38,9 @@ def command(
 
     SOURCE is a webcam (0 or /dev/video0), a video, a bag, or `desk` for the simulated desk.
     """
+    from lkcat.engine import Engine, EngineSettings
     from lkcat.sources.topics import Topics
     from lkcat.views.console import Console
-    from lkcat.workflows.engine import Engine, EngineSettings
     from lkcat.workflows.live import play
 
     engine = Engine(model_name, EngineSettings().override(changes), create, preset, live=False)

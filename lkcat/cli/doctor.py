@@ -47,7 +47,7 @@ def _check_files(
     from lkcat.sources.topics import Topics
     from lkcat.workflows.doctor.bag import check_bag
     from lkcat.workflows.doctor.model import check_model
-    from lkcat.workflows.replay import ReplaySettings
+    from lkcat.workflows.replay.run import ReplaySettings
 
     cap_threads()
     settings = ReplaySettings().override(changes).scene

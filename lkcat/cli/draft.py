@@ -33,10 +33,10 @@ def command(
     from tqdm import tqdm
 
     from lkcat.sources.topics import Topics
-    from lkcat.workflows.checks import understand
-    from lkcat.workflows.draft import draft
-    from lkcat.workflows.expectations import Fetch
-    from lkcat.workflows.replay import Job, ReplaySettings, replay
+    from lkcat.workflows.replay.checks import understand
+    from lkcat.workflows.replay.draft import draft
+    from lkcat.workflows.replay.expectations import Fetch
+    from lkcat.workflows.replay.run import Job, ReplaySettings, replay
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold corrections; choose a new name")

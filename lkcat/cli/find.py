@@ -13,13 +13,13 @@ from lkcat.cli.options import json_option, model_argument, open_model, print_jso
 from lkcat.errors import InputError
 
 if TYPE_CHECKING:
-    from lkcat.scene.camera import Camera
-    from lkcat.scene.frame import Metres
+    from lkcat.pictures.pixels import Metres
+    from lkcat.scene.geometry.camera import Camera
     from lkcat.scene.result import Detection
 
 
 def _camera(text: str) -> Camera:
-    from lkcat.scene.camera import Camera
+    from lkcat.scene.geometry.camera import Camera
 
     try:
         fx, fy, cx, cy = map(float, re.split(r"[,\s]+", text.strip("[]() ")))
@@ -32,7 +32,7 @@ def _camera(text: str) -> Camera:
 
 def _depth(path: str, unit: float) -> Metres:
     from lkcat.messages.compressed import stored_array
-    from lkcat.scene.frame import to_metres
+    from lkcat.scene.sensors.frame import to_metres
 
     try:
         depth = stored_array(Path(path).read_bytes())

@@ -12,7 +12,7 @@ from lkcat.cli.options import model_argument
 @click.argument("category")
 def command(model_name: str, category: str) -> None:
     """Remove a category and its views from MODEL."""
-    from lkcat.workflows.store import ModelStore
+    from lkcat.teaching.store import ModelStore
 
     store = ModelStore(model_name)
     store.change(f"forget {category}", lambda model: model.forget(category))

@@ -42,6 +42,6 @@ def print_json(value: Any) -> None:
 def open_model(name: str) -> Model:
     """The model of a name, as far as the user has taught it."""
     from lkcat.model.file import load
-    from lkcat.workflows.store import current_path
+    from lkcat.teaching.store import current_path
 
     return load(current_path(name))

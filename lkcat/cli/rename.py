@@ -13,7 +13,7 @@ from lkcat.cli.options import model_argument
 @click.argument("new")
 def command(model_name: str, old: str, new: str) -> None:
     """Give a category of MODEL another name."""
-    from lkcat.workflows.store import ModelStore
+    from lkcat.teaching.store import ModelStore
 
     store = ModelStore(model_name)
     store.change(f"rename {old} to {new}", lambda model: model.rename(old, new))

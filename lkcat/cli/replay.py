@@ -18,7 +18,7 @@ from lkcat.errors import InputError, LkcatError, SettingError
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
-    from lkcat.workflows.replay import Job, Summary
+    from lkcat.workflows.replay.run import Job, Summary
 
 _PATH = click.Path(path_type=Path)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -63,11 +63,11 @@ def command(
     """Run bags through a model without ROS, and check what they should show."""
     import lkcat
     from lkcat.sources.topics import Topics
+    from lkcat.teaching.store import current_path
     from lkcat.views.overlay import draw_result
-    from lkcat.workflows.checks import understand
-    from lkcat.workflows.expectations import Fetch
-    from lkcat.workflows.replay import Job
-    from lkcat.workflows.store import current_path
+    from lkcat.workflows.replay.checks import understand
+    from lkcat.workflows.replay.expectations import Fetch
+    from lkcat.workflows.replay.run import Job
 
     model = lkcat.load(model_path := current_path(model_name))
     for query in queries:
@@ -103,7 +103,7 @@ def _jobs(
     """One job for each bag. The command line wins over the expectations file."""
     from lkcat.sources.bag import bag_name
     from lkcat.sources.topics import Topics
-    from lkcat.workflows.expectations import Expectations, read_expectations
+    from lkcat.workflows.replay.expectations import Expectations, read_expectations
 
     names = [bag_name(bag) for bag in bags]
     ((usual, count),) = Counter(names).most_common(1)
@@ -129,7 +129,7 @@ def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:
     from tqdm import tqdm
 
     from lkcat.sources.bag import Bag
-    from lkcat.workflows.replay import Replay, Summary, frame_json
+    from lkcat.workflows.replay.run import Replay, Summary, frame_json
 
     try:
         with Bag(job.bag) as bag:
@@ -151,7 +151,7 @@ def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:
 def _replay_many(model: Path, jobs: Sequence[Job], cluster: str | None, as_json: bool) -> Iterator[Summary]:
     from tqdm import tqdm
 
-    from lkcat.workflows.fleet import replay_many
+    from lkcat.workflows.replay.batch import replay_many
 
     done = replay_many(model, jobs, cluster, frames=as_json)
     for summary, frames in tqdm(done, total=len(jobs), unit="bag", leave=False, disable=None):

@@ -28,9 +28,9 @@ def command(
     from lkcat.model.training import progress_bar
     from lkcat.pictures.files import open_picture
     from lkcat.pictures.folders import category_name, is_picture_name, pictures_in
-    from lkcat.workflows.gather import View
-    from lkcat.workflows.store import ModelStore
-    from lkcat.workflows.teaching import TeachRequest
+    from lkcat.teaching.gather import MaskedCrop
+    from lkcat.teaching.goal import TeachRequest
+    from lkcat.teaching.store import ModelStore
 
     if background and (particular or kind):
         raise InputError("--background shows no object: leave out --particular and --kind")
@@ -47,7 +47,7 @@ def command(
     for path in progress_bar(paths, "reading", len(paths)):
         pixels = open_picture(path)
         try:
-            views.append(View(store.model.crop(pixels)))
+            views.append(MaskedCrop(store.model.crop(pixels)))
         except InputError as error:
             raise InputError(f"cannot read {path}: {error}") from None
     request = TeachRequest(category, particular=particular, kind=kind, background=background)

@@ -43,10 +43,10 @@ def command(
     from lkcat.sources.bag import Bag
     from lkcat.sources.playback import Playback
     from lkcat.sources.topics import Topics, choose_topics
+    from lkcat.teaching.goal import TeachRequest
+    from lkcat.teaching.store import ModelStore
     from lkcat.workflows.bag_views import gather_views
-    from lkcat.workflows.replay import ReplaySettings
-    from lkcat.workflows.store import ModelStore
-    from lkcat.workflows.teaching import TeachRequest
+    from lkcat.workflows.replay.run import ReplaySettings
 
     request = TeachRequest(category_name(category), particular=particular, kind=kind)
     store, settings = ModelStore(model_name), ReplaySettings().override(changes).scene

@@ -11,9 +11,10 @@ from lkcat.messages.depth import depth_metres
 from lkcat.messages.raw import raw_pixels
 from lkcat.messages.rvl import decode_rvl
 from lkcat.pictures.box import Box
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Boxes, Depth, Frame
-from lkcat.scene.transforms import Transform
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.stamps import SECOND
 
 _MAX_COORDINATE = 1e6
 

@@ -12,7 +12,8 @@ from lkcat.errors import InputError
 from lkcat.messages.compressed import JPEG, stored_array, stored_size
 from lkcat.messages.raw import payload, rows
 from lkcat.messages.rvl import decode_rvl
-from lkcat.scene.frame import Metres, to_metres
+from lkcat.pictures.pixels import Metres
+from lkcat.scene.sensors.frame import to_metres
 
 MAX_DEPTH_PIXELS = 4096 * 4096
 DEPTH_KINDS = {"16uc1": "u2", "mono16": "u2", "16sc1": "i2", "32sc1": "i4", "32fc1": "f4", "64fc1": "f8"}

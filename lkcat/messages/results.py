@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image
-from lkcat.scene.frame import SECOND, Frame
-from lkcat.scene.result import Detection, Placement, Result
-from lkcat.scene.transforms import Vector, vector
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import Vector, vector
+from lkcat.scene.result import Detection, Result
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 
 if TYPE_CHECKING:
     from lkcat.model.prediction import Prediction

@@ -13,6 +13,9 @@ from lkcat.pictures.box import Box
 
 Image = NDArray[np.uint8]
 """Height x width x 3 in BGR order, or height x width for grey."""
+Mask = NDArray[np.bool_]
+Metres = NDArray[np.float32]
+"""Height x width distances along the optical axis, NaN where there is none."""
 
 
 class Pixels(Protocol):

@@ -10,16 +10,18 @@ import numpy as np
 
 from lkcat.errors import InputError
 from lkcat.pictures.box import Box
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Boxes, Depth, Frame
-from lkcat.scene.glance import Glance, moved_box
-from lkcat.scene.inputs import Inbox, nearest
-from lkcat.scene.proposals import propose
+from lkcat.scene.detection.depth.segmentation import Segmentation
+from lkcat.scene.detection.proposals import propose
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import Matrix
+from lkcat.scene.geometry.transforms import TransformBuffer, TransformError, frame_name
 from lkcat.scene.result import Lack, NoPose
-from lkcat.scene.segmentation import Segmentation
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.inbox import Inbox, nearest
+from lkcat.scene.sensors.thumbnail import Thumbnail, moved_box
 from lkcat.scene.settings import PipelineSettings
+from lkcat.scene.stamps import SECOND
 from lkcat.scene.survey import Candidate, Survey, survey_depth
-from lkcat.scene.transforms import Matrix, TransformBuffer, TransformError, plain
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +46,8 @@ class Look:
 
     method: str
     candidates: list[Candidate]
-    glance: Glance
-    previous: Glance | None
+    glance: Thumbnail
+    previous: Thumbnail | None
     survey: Survey | None
     no_depth: NoPose | None
 
@@ -56,7 +58,7 @@ class Attention:
         self.depths: Inbox[Depth] = Inbox(16)
         self.boxes: Inbox[Boxes] = Inbox(64)
         self._transforms = transforms
-        self._glances: deque[Glance] = deque(maxlen=64)
+        self._glances: deque[Thumbnail] = deque(maxlen=64)
         self._segmented: tuple[tuple[Depth, Camera, float], Segmentation] | None = None
         self._rescaled = False
 
@@ -66,7 +68,7 @@ class Attention:
         self._glances.clear()
 
     def look(self, frame: Frame, viewpoint: Viewpoint, settings: PipelineSettings) -> Look:
-        glance = Glance.at(frame)
+        glance = Thumbnail.at(frame)
         if self._glances and self._glances[0].frame_size != glance.frame_size:
             self._glances.clear()
         previous = self._glances[0] if self._glances else None
@@ -164,7 +166,7 @@ class Attention:
 
     def _check_registered(self, depth: Depth, frame: Frame, viewpoint: Viewpoint) -> None:
         """Depth must have the colour picture's frame, or one that the transforms put at the same place."""
-        if plain(depth.frame_id) in ("", plain(frame.frame_id), viewpoint.frame_id):
+        if frame_name(depth.frame_id) in ("", frame_name(frame.frame_id), viewpoint.frame_id):
             return
         try:
             offset = self._transforms.lookup(viewpoint.frame_id, depth.frame_id, depth.stamp)
@@ -184,5 +186,5 @@ def _up(pose: Matrix | None) -> np.ndarray | None:
     return pose[2, :3]
 
 
-def _inside(box: Box, glance: Glance) -> Box:
+def _inside(box: Box, glance: Thumbnail) -> Box:
     return box.intersection(Box(0, 0, *glance.frame_size))

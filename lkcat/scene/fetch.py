@@ -12,13 +12,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lkcat.errors import InputError
 from lkcat.pictures.box import Box
-from lkcat.scene.colours import colour_names, colour_shares
-from lkcat.scene.frame import SECOND, Frame
+from lkcat.pictures.colours import colour_names, colour_shares
+from lkcat.scene.geometry.rigid import Vector
+from lkcat.scene.geometry.transforms import frame_name
 from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal
 from lkcat.scene.pipeline import Focus, Pipeline
-from lkcat.scene.query import NotUnderstoodError, Order, Query, UnknownCategoryError, Wanted, parse_query
 from lkcat.scene.result import Detection, Lack, NoPose, Result, Sighting
-from lkcat.scene.transforms import Vector, plain
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
+from lkcat.scene.world.grammar import (
+    NotUnderstoodError,
+    Order,
+    Query,
+    UnknownCategoryError,
+    Wanted,
+    parse_query,
+)
 from lkcat.settings import Settings, setting
 
 if TYPE_CHECKING:
@@ -184,7 +193,7 @@ class FetchGoal(Goal[FetchOutcome]):
         super().__init__(clock)
         self.request, self._pipeline, self._on_feedback = request, pipeline, on_feedback
         self._settings = settings or FetchSettings()
-        self._target = plain(request.target_frame or pipeline.settings.target_frame)
+        self._target = frame_name(request.target_frame or pipeline.settings.target_frame)
         self._query, self.focus = Query(()), Focus()
         self._evidence: dict[int, _Evidence] = {}
         self._fixed_frame = ""

@@ -11,18 +11,18 @@ import numpy as np
 from lkcat.compute.threads import parallel_map
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image, Pixels, as_pixels
+from lkcat.pictures.colours import colour_shares
+from lkcat.pictures.pixels import Image, Metres, Pixels, as_pixels
 from lkcat.scene.attention import MAX_OBJECTS, Attention, Viewpoint
-from lkcat.scene.camera import Camera
-from lkcat.scene.colours import colour_shares
-from lkcat.scene.frame import SECOND, Boxes, Depth, Frame, Metres
-from lkcat.scene.inputs import MAX_REORDER
-from lkcat.scene.isolation import Isolated
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform, TransformBuffer, TransformError, frame_name
+from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.result import Detection, Result, Sighting
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
 from lkcat.scene.settings import PipelineSettings
+from lkcat.scene.stamps import MAX_REORDER, SECOND
 from lkcat.scene.survey import survey_depth
 from lkcat.scene.tracks import Track, Tracker, at_least, report
-from lkcat.scene.transforms import Transform, TransformBuffer, TransformError, plain
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -114,7 +114,7 @@ class Pipeline:
 
     def last_seen(self, target_frame: str = "") -> list[Sighting]:
         """Known objects that are not visibly gone, newest first; in `target_frame` where that is possible."""
-        sightings, target = self._tracker.sightings(), plain(target_frame)
+        sightings, target = self._tracker.sightings(), frame_name(target_frame)
         for stamp in (self._stamp, self._stamp - MAX_REORDER) if target else ():
             try:
                 motion = self.transforms.lookup(target, self._tracker.fixed_frame, stamp)
@@ -129,7 +129,7 @@ class Pipeline:
         """Classify the centre crop and, with `objects`, all in view. Bad pixels raise `InputError`."""
         model, settings = self.model, self.settings
         self._advance(frame.stamp)
-        optical = plain(settings.camera_frame or frame.frame_id)
+        optical = frame_name(settings.camera_frame or frame.frame_id)
         if not objects or settings.attention == "centre":
             crop = model.classify(frame.pixels)
             return Result(frame, crop, pose_frame=optical, camera_frame=optical, transforms=self.transforms)
@@ -171,7 +171,7 @@ class Pipeline:
 
     def _viewpoint(self, optical: str, stamp: int, settings: PipelineSettings, wait: float) -> Viewpoint:
         above = self.transforms.ancestors(optical)[1:]
-        fixed = plain(settings.fixed_frame) or next(
+        fixed = frame_name(settings.fixed_frame) or next(
             (name for name in above if name.rpartition("/")[2] == "odom"), above[-1] if above else ""
         )
         try:

@@ -9,18 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lkcat.pictures.box import Box
-from lkcat.scene.frame import Frame, Mask, Metres
-from lkcat.scene.transforms import (
-    Matrix,
-    Quaternion,
-    TransformBuffer,
-    TransformError,
-    Vector,
-    move,
-    plain,
-    quaternion,
-    vector,
-)
+from lkcat.pictures.pixels import Mask, Metres
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.transforms import TransformBuffer, TransformError, frame_name
+from lkcat.scene.sensors.frame import Frame
 
 if TYPE_CHECKING:
     from lkcat.model.prediction import Prediction
@@ -38,37 +30,6 @@ class NoPose:
 
     lack: Lack
     message: str
-
-
-@dataclass(frozen=True, eq=False)
-class Placement:
-    """Where an object is, in metres."""
-
-    position: Vector
-    """The mean of its visible points."""
-    pose: Matrix
-    """The centre of its body, with z up from its support and x along its long side."""
-    size: Vector
-    """The extent of its body along the axes of `pose`."""
-    supported: bool = True
-    """False when no support was seen, as for a thing held in a hand; z is then the picture's up."""
-
-    @property
-    def centre(self) -> Vector:
-        return vector(self.pose[:3, 3])
-
-    @property
-    def orientation(self) -> Quaternion:
-        return quaternion(self.pose)
-
-    @property
-    def support(self) -> tuple[float, float, float, float] | None:
-        """The plane that it stands on: a x + b y + c z + d = 0, with (a, b, c) the unit vector up."""
-        up = self.pose[:3, 2]
-        return (*vector(up), float(self.size[2] / 2 - up @ self.pose[:3, 3])) if self.supported else None
-
-    def moved(self, motion: Matrix) -> Placement:
-        return replace(self, position=vector(move(motion, self.position)), pose=motion @ self.pose)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +112,7 @@ class Result:
 
     def in_frame(self, target_frame: str, wait: float = 0.0) -> Result:
         """The same result with its placements in another frame (empty: the optical frame), at its stamp."""
-        target = plain(target_frame) or self.camera_frame
+        target = frame_name(target_frame) or self.camera_frame
         motion, failure = None, None
         try:
             if target != self.camera_frame:

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from lkcat.errors import InputError
 from lkcat.pictures.box import Box
-from lkcat.scene.body import fit_body
-from lkcat.scene.camera import ASPECT_TOLERANCE, Camera
-from lkcat.scene.frame import Depth, Mask
-from lkcat.scene.glance import Glance
-from lkcat.scene.result import Lack, NoPose, Placement
-from lkcat.scene.segmentation import Segment, Segmentation, segment
-from lkcat.scene.surface import FARTHEST, NEAREST, Surface
-from lkcat.scene.transforms import Matrix, move
+from lkcat.pictures.pixels import Mask
+from lkcat.scene.detection.depth.segmentation import Segment, Segmentation, segment
+from lkcat.scene.geometry.body import fit_body
+from lkcat.scene.geometry.camera import ASPECT_TOLERANCE, Camera
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import Matrix, move
+from lkcat.scene.geometry.surface import FARTHEST, NEAREST, Surface
+from lkcat.scene.result import Lack, NoPose
+from lkcat.scene.sensors.frame import Depth
+from lkcat.scene.sensors.thumbnail import Thumbnail
 
 _HOLE = NoPose(Lack.DEPTH, "too few depth pixels on the object; it may be dark, shiny, clear or too close")
 _MOVED = NoPose(Lack.DEPTH, "the object has changed or moved since the last depth image")
@@ -65,8 +67,8 @@ class Survey:
     depth: Depth
     found: Segmentation
     camera: Camera
-    then: Glance
-    now: Glance
+    then: Thumbnail
+    now: Thumbnail
     motion: Matrix
     """Takes the depth picture's points to the present optical frame."""
 

@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.colours import colour_names, colour_shares
+from lkcat.pictures.pixels import Image, Mask
 from lkcat.scene.attention import Look, Viewpoint
-from lkcat.scene.colours import colour_names, colour_shares
-from lkcat.scene.frame import Depth, Mask
-from lkcat.scene.glance import moved_box
-from lkcat.scene.result import Placement, Sighting
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import move
+from lkcat.scene.result import Sighting
+from lkcat.scene.sensors.frame import Depth
+from lkcat.scene.sensors.thumbnail import moved_box
 from lkcat.scene.survey import Candidate
-from lkcat.scene.transforms import move
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from lkcat.errors import InputError
 from lkcat.messages import decode
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Boxes, Depth, Frame
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import PipelineSettings
-from lkcat.scene.transforms import MAX_DISORDER, Transform
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.stamps import MAX_DISORDER, SECOND
 from lkcat.sources.bag import REPAIR, Bag, deserialize
 from lkcat.sources.storage.part import Record
 from lkcat.sources.topics import Topics

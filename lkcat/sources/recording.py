@@ -15,9 +15,10 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from lkcat.errors import InputError
 from lkcat.messages.typestore import make, typestore
 from lkcat.pictures.files import encode_jpeg
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Depth, Frame
-from lkcat.scene.transforms import Transform
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 
 IMAGE_TOPIC = "/camera/color/image_raw"
 DEPTH_TOPIC = "/camera/aligned_depth_to_color/image_raw"

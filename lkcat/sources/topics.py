@@ -10,7 +10,7 @@ from typing import Any
 
 from lkcat.errors import InputError
 from lkcat.messages.depth import DEPTH_KINDS
-from lkcat.scene.transforms import plain
+from lkcat.scene.geometry.transforms import frame_name
 from lkcat.sources.bag import Bag
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
     def nearness(name: str) -> tuple[Any, ...]:
         same_view = _frame_id(firsts[name]) == _frame_id(firsts[image])
         aligned = bool(re.search("aligned|registered", name))
-        shared = len(commonpath([plain(name), plain(image)]))
+        shared = len(commonpath([frame_name(name), frame_name(image)]))
         lossless = "jpeg" not in _encoding(firsts[name])
         return same_view, lossless, aligned and name in depths, shared, -len(name)
 
@@ -88,7 +88,11 @@ def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
 
 def _own_tree(transforms: list[str], image: str) -> list[str]:
     """Robots that each have their own /NAME/tf use the same frame names, and must not be mixed."""
-    own = [name for name in transforms if plain(image).startswith(re.sub("tf(_static)?$", "", plain(name)))]
+    own = [
+        name
+        for name in transforms
+        if frame_name(image).startswith(re.sub("tf(_static)?$", "", frame_name(name)))
+    ]
     return own or transforms
 
 
@@ -96,7 +100,7 @@ def _named(bag: Bag, typed: str, allowed: list[str], what: str) -> str:
     """The topic as it is in the bag, also when it is typed without its first slash or its transport."""
     for ending in ("", "/compressedDepth", "/compressed"):
         for name in allowed:
-            if plain(name) == plain(typed).rstrip("/") + ending:
+            if frame_name(name) == frame_name(typed).rstrip("/") + ending:
                 return name
     present = f"its {what} topics are {', '.join(allowed)}" if allowed else f"it has no {what} topic at all"
     raise InputError(f"{bag.path} has no {what} messages on {typed!r}; {present}")
@@ -107,4 +111,4 @@ def _encoding(message: Any) -> str:
 
 
 def _frame_id(message: Any) -> str:
-    return plain(message.header.frame_id) if message else ""
+    return frame_name(message.header.frame_id) if message else ""

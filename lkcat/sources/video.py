@@ -14,7 +14,8 @@ import numpy as np
 
 from lkcat.errors import InputError
 from lkcat.pictures.pixels import ArrayPixels, check_size
-from lkcat.scene.frame import SECOND, Frame
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 
 FRAME_ID = "camera"
 USUAL_RATE = 30.0

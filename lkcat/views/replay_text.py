@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lkcat.workflows.replay import Summary
+from lkcat.workflows.replay.run import Summary
 
 SHOWN_STRETCHES = 8
 

@@ -12,11 +12,11 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.files import write_picture
 from lkcat.pictures.pixels import Image
-from lkcat.scene.frame import SECOND
 from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import bag_name
 from lkcat.sources.playback import Playback, Played
-from lkcat.workflows.gather import MIN_CONTRAST, Gatherer, Refusal, View, edge_quality
+from lkcat.teaching.gather import MIN_CONTRAST, Gatherer, MaskedCrop, Refusal, edge_quality
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -63,7 +63,7 @@ def export_views(playback: Playback, folder: Path, views: int, box: Box | None =
     return written
 
 
-def gather_views(playback: Playback, model: Model, views: int, track: int | None = None) -> list[View]:
+def gather_views(playback: Playback, model: Model, views: int, track: int | None = None) -> list[MaskedCrop]:
     """The views that the node's teach action would keep, at most one from each part of the span."""
     pipeline, gatherer = Pipeline(model, playback.settings), Gatherer(model, track)
     frames, filled = 0, -1

@@ -9,9 +9,10 @@ from lkcat.model.training import train
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.pixels import ArrayPixels, Image
 from lkcat.scene.fetch import FetchGoal, FetchOutcome, FetchRequest
-from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.pipeline import Pipeline
 from lkcat.scene.result import Result
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import (
     CATEGORIES,
     WORLD_FRAME,

@@ -7,16 +7,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from lkcat.engine import Engine
 from lkcat.errors import InputError
-from lkcat.scene.frame import SECOND, Frame
 from lkcat.scene.pipeline import PipelineSettings
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk
 from lkcat.sources.bag import Bag
 from lkcat.sources.playback import Event, Playback, Played
 from lkcat.sources.topics import Topics, choose_topics
 from lkcat.sources.video import video_frames
 from lkcat.workflows.demo import demo_desk
-from lkcat.workflows.engine import Engine
 
 log = logging.getLogger(__name__)
 

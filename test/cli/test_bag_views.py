@@ -56,7 +56,7 @@ def test_a_track_is_taught(model):
     assert "track 99 is not in" in run("teach-bag", model, "other", desk_bag(), "--track", 99, "--to", 0.1)[1]
 
 
-def test_f13_a_blank_span_is_refused_and_nothing_changes(model, tmp_path):
+def test_a_blank_span_is_refused_and_nothing_changes(model, tmp_path):
     assert "featureless" in run("teach-bag", model, "dark", parade(), "--from", 2)[1]
     assert (tmp_path / "desk.lkcat").read_bytes() == scenes.model_file().read_bytes()
     assert "blank" in run("export", parade(), tmp_path / "dark", "--from", 2)[1]

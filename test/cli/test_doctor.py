@@ -11,7 +11,7 @@ from support.bag_files import contents, only_file, ros2
 from support.bag_messages import compressed, packed
 from support.bag_scenes import desk_bag, parade, run
 
-from lkcat.scene.frame import SECOND
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.recording import CAMERA_INFO_TOPIC, DEPTH_TOPIC, IMAGE_TOPIC, header
 
 
@@ -30,14 +30,14 @@ def test_a_sound_model_and_bag_have_no_findings():
     assert "15 frames of 480x360 at 30.0 Hz" in run("doctor", desk_bag())[0]
 
 
-def test_f36_a_cut_off_or_missing_model_is_an_error(tmp_path):
+def test_a_cut_off_or_missing_model_is_an_error(tmp_path):
     (tmp_path / "cut.lkcat").write_bytes(scenes.model_file().read_bytes()[:5000])
     for name in "cut.lkcat", "lost.lkcat":
         text, failed = doctor(tmp_path / name)
         assert failed and text.startswith("error") and str(tmp_path / name) in text
 
 
-def test_f39_a_damaged_bag_is_a_warning_and_an_unreadable_one_an_error(tmp_path):
+def test_a_damaged_bag_is_a_warning_and_an_unreadable_one_an_error(tmp_path):
     data = only_file(parade()).read_bytes()
     for size, start, failed in (500_000, "warning: it is damaged", False), (50, "error: nothing in", True):
         (tmp_path / "cut.mcap").write_bytes(data[:size])
@@ -77,7 +77,7 @@ def test_a_gap_and_stamps_that_go_back_are_found(tmp_path):
     assert "no frame for 2.6 s after 0.4 s" in text and "the stamps go back" in text
 
 
-def test_f34_a_package_that_cannot_be_imported_is_named_with_its_remedy(tmp_path):
+def test_a_package_that_cannot_be_imported_is_named_with_its_remedy(tmp_path):
     (tmp_path / "cv2.py").write_text("raise AttributeError('_ARRAY_API not found')")
     command, env = [sys.executable, "-m", "lkcat", "doctor"], os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(command, env=env, capture_output=True, text=True)

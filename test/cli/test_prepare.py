@@ -6,7 +6,7 @@ import lkcat
 from lkcat.cli import lkcat as commands
 from lkcat.errors import SettingError, SetupError
 from lkcat.features import learned
-from lkcat.features.learned.cache import graph_path, read_graph
+from lkcat.networks.cache import graph_path, read_graph
 
 
 @pytest.fixture

@@ -15,11 +15,12 @@ from support.bag_scenes import CUP, START, desk_bag, desk_messages, parade, repl
 
 from lkcat.messages.typestore import make
 from lkcat.scene.fetch import FetchGoal, FetchRequest
-from lkcat.scene.frame import SECOND, Depth, Frame
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import Pipeline
-from lkcat.scene.transforms import Transform
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.recording import CAMERA_INFO_TOPIC, DEPTH_TOPIC, IMAGE_TOPIC, header, record
-from lkcat.workflows.replay import Job, replay
+from lkcat.workflows.replay.run import Job, replay
 
 IN_MAP = ["--fetch", "a cup", "--set", "target_frame=map"]
 
@@ -43,7 +44,7 @@ def assert_finds_the_cup(lines):
     assert math.dist(fetch["pose"]["position"], CUP.centre) < 0.03
 
 
-def test_f05_f06_f13_every_frame_gets_the_pipelines_answer_with_its_own_stamp():
+def test_every_frame_gets_the_pipelines_answer_with_its_own_stamp():
     lines = replayed(parade())
     assert [line["category"] for line in lines] == ["cup"] * 10 + ["bottle"] * 10 + [None] * 10
     assert [(line["stamp"], line["frame_id"]) for line in lines] == [
@@ -60,7 +61,7 @@ def test_the_text_tells_when_each_category_was_seen():
     assert "bottle in 6 frames: 1.00-1.50 s" in output
 
 
-def test_f07_f11_channel_orders_and_padding_give_identical_results(tmp_path):
+def test_channel_orders_and_padding_give_identical_results(tmp_path):
     picture = scenes.sure_views("cup")[0]
     messages = [sent(picture, name, pad) for name in ("rgb8", "bgr8", "rgba8", "bgra8") for pad in (0, 5)]
     first, *others = replayed(bag_of(tmp_path / "run", messages))
@@ -68,7 +69,7 @@ def test_f07_f11_channel_orders_and_padding_give_identical_results(tmp_path):
     assert [line["scores"] for line in others] == [first["scores"]] * 7
 
 
-def test_f08_f09_f10_f12_other_encodings_are_recognised(tmp_path):
+def test_other_encodings_are_recognised(tmp_path):
     picture = scenes.sure_views("cup")[0]
     names = ["yuyv", "uyvy", "nv12", "bayer_grbg8", "bayer_bggr16", "mono8", "mono16"]
     lines = replayed(bag_of(tmp_path / "raw", [sent(picture, name) for name in names]))
@@ -78,7 +79,7 @@ def test_f08_f09_f10_f12_other_encodings_are_recognised(tmp_path):
 
 
 @pytest.mark.parametrize("mode", [[], ["--objects"]])
-def test_f11_malformed_frames_are_dropped_with_few_warnings(mode, tmp_path, caplog):
+def test_malformed_frames_are_dropped_with_few_warnings(mode, tmp_path, caplog):
     good = sent(scenes.sure_views("cup")[0], "rgb8")
     bad = sent(scenes.sure_views("cup")[0], "rgb8", step=7)
     lines = replayed(bag_of(tmp_path / "run", [good, *[bad] * 20, good]), *mode)
@@ -86,17 +87,17 @@ def test_f11_malformed_frames_are_dropped_with_few_warnings(mode, tmp_path, capl
     assert 1 <= caplog.text.count("its step is 7") <= 5
 
 
-def test_f12_a_bag_without_one_readable_frame_fails(tmp_path):
+def test_a_bag_without_one_readable_frame_fails(tmp_path):
     bag = bag_of(tmp_path / "run", [compressed(b"", "jpeg"), compressed(b"junk", "jpeg")])
     assert "no frame on /image" in run("replay", scenes.model_file(), bag)[1]
 
 
-def test_f13_a_tiny_frame_is_nothing(tmp_path):
+def test_a_tiny_frame_is_nothing(tmp_path):
     (line,) = replayed(bag_of(tmp_path / "run", [raw(np.full((1, 1, 3), 99, np.uint8), "rgb8")]))
     assert line["category"] is None
 
 
-def test_f03_a_slower_robot_takes_the_newest_frame_whenever_it_is_free():
+def test_a_slower_robot_takes_the_newest_frame_whenever_it_is_free():
     times = [line["time"] for line in replayed(parade(), "--to", 1.25, "--frame-time", 0.23)]
     assert times == [0, 0.2, 0.4, 0.6, 0.9, 1.1, 1.2]
     assert len(replayed(parade(), "--frame-time", 0.05)) == 30
@@ -105,7 +106,7 @@ def test_f03_a_slower_robot_takes_the_newest_frame_whenever_it_is_free():
     assert quick["found"] and slow["found"] and slow["time"] >= 0.69 > quick["time"]
 
 
-def test_f04_a_goal_runs_on_the_bags_clock_and_sees_no_earlier_frame():
+def test_a_goal_runs_on_the_bags_clock_and_sees_no_earlier_frame():
     def fetch(*options):
         return replayed(parade(), "--set", "attention=centre", "--fetch", *options)[-1]["fetch"]
 
@@ -115,7 +116,7 @@ def test_f04_a_goal_runs_on_the_bags_clock_and_sees_no_earlier_frame():
     assert fetch("a cup", "--from", 1)["error"] == "NOT_SEEN"
 
 
-def test_f30_an_unknown_category_fails_at_once():
+def test_an_unknown_category_fails_at_once():
     output, failure = run("replay", scenes.model_file(), parade(), "--fetch", "a botle", "--json")
     assert "bottle" in failure and "stamp" not in output
 
@@ -136,7 +137,7 @@ def test_fetch_gives_a_pose_and_agrees_with_a_goal_on_the_live_stream():
     assert live["position"] == pytest.approx(fetch["position"], abs=0.002)  # The bag rounds to millimetres.
 
 
-def test_f38_a_ros1_bag_gives_the_same_pose(tmp_path):
+def test_a_ros1_bag_gives_the_same_pose(tmp_path):
     assert replayed(ros1(tmp_path / "run", contents(desk_bag())), *IN_MAP) == replayed(desk_bag(), *IN_MAP)
 
 
@@ -149,16 +150,12 @@ def _inverse(steps):
 
 
 DEPTH_FORMS = {
-    "f10 big-endian": lambda steps: raw(steps.astype(">u2"), "16UC1"),
-    "f14 png": lambda steps: compressed(bytes(12) + packed(steps, ".png"), "16UC1; compressedDepth"),
-    "f15 inverse": lambda s: compressed(
-        depth_header() + packed(_inverse(s), ".png"), "32FC1; compressedDepth"
-    ),
-    "f16 f20 rvl, smaller": lambda s: compressed(
-        bytes(12) + rvl(s[1::3, 1::3]), "16UC1; compressedDepth rvl"
-    ),
-    "f17 plain png": lambda steps: compressed(packed(steps, ".png"), "16UC1; png compressed "),
-    "f18 metres": lambda steps: raw(steps / np.float32(1000), "32FC1"),
+    "big-endian": lambda steps: raw(steps.astype(">u2"), "16UC1"),
+    "png": lambda steps: compressed(bytes(12) + packed(steps, ".png"), "16UC1; compressedDepth"),
+    "inverse": lambda s: compressed(depth_header() + packed(_inverse(s), ".png"), "32FC1; compressedDepth"),
+    "rvl, smaller": lambda s: compressed(bytes(12) + rvl(s[1::3, 1::3]), "16UC1; compressedDepth rvl"),
+    "plain png": lambda steps: compressed(packed(steps, ".png"), "16UC1; png compressed "),
+    "metres": lambda steps: raw(steps / np.float32(1000), "32FC1"),
 }
 
 
@@ -167,11 +164,11 @@ def with_depth(path, form):
 
 
 @pytest.mark.parametrize("form", DEPTH_FORMS)
-def test_f14_to_f18_every_form_of_depth_gives_the_pose(form, tmp_path):
+def test_every_form_of_depth_gives_the_pose(form, tmp_path):
     assert_finds_the_cup(replayed(with_depth(tmp_path / "run", DEPTH_FORMS[form]), *IN_MAP, "--to", 0.35))
 
 
-def test_f17_jpeg_depth_gives_no_pose_and_the_remedy(tmp_path):
+def test_jpeg_depth_gives_no_pose_and_the_remedy(tmp_path):
     def jpeg(steps):
         return compressed(packed(steps.astype(np.uint8), ".jpg"), "16UC1; jpeg compressed")
 
@@ -180,7 +177,7 @@ def test_f17_jpeg_depth_gives_no_pose_and_the_remedy(tmp_path):
     assert "compressedDepth" in lines[0]["no_pose"]
 
 
-def test_f18_another_unit_is_reported_and_can_be_set(tmp_path):
+def test_another_unit_is_reported_and_can_be_set(tmp_path):
     bag = with_depth(tmp_path / "run", lambda steps: raw(steps // 10, "16UC1"))
     assert not replayed(bag, *IN_MAP, "--to", 0.2)[-1]["fetch"]["has_pose"]
     bag = with_depth(tmp_path / "tum", lambda steps: raw(steps * 5, "16UC1"))
@@ -198,18 +195,15 @@ def test_f18_another_unit_is_reported_and_can_be_set(tmp_path):
         (CAMERA_INFO_TOPIC, lambda m: replace(m, height=100), "480x100"),
         ("/tf", lambda m: None, "'map'"),
     ],
-    ids=["f19", "f20", "f21 depth", "f21 camera_info", "f22", "f23", "f25"],
 )
-def test_f19_to_f25_frames_are_classified_and_the_lack_of_a_pose_is_explained(
-    topic, change, reason, tmp_path
-):
+def test_frames_are_classified_and_the_lack_of_a_pose_is_explained(topic, change, reason, tmp_path):
     *frames, last = replayed(altered(tmp_path / "run", topic, change), *IN_MAP, "--to", 0.18)
     assert len(frames) == 6 and not last["fetch"]["found"]
     assert reason in frames[-1]["no_pose"]
     assert not any(found["position"] for frame in frames for found in frame["objects"])
 
 
-def test_f21_f25_depth_and_transforms_that_arrive_after_their_frame_are_used(tmp_path):
+def test_depth_and_transforms_that_arrive_after_their_frame_are_used(tmp_path):
     late = {"/tf": SECOND // 20, DEPTH_TOPIC: SECOND // 25}
     entries = [(topic, time + late.get(topic, 0), message) for topic, time, message in contents(desk_bag())]
     lines = replayed(ros2(tmp_path / "run", entries), *IN_MAP)
@@ -217,7 +211,7 @@ def test_f21_f25_depth_and_transforms_that_arrive_after_their_frame_are_used(tmp
     assert lines[-1]["fetch"]["position"] == replayed(desk_bag(), *IN_MAP)[-1]["fetch"]["position"]
 
 
-def test_f26_the_second_lap_of_a_looping_bag_answers_like_the_first(tmp_path):
+def test_the_second_lap_of_a_looping_bag_answers_like_the_first(tmp_path):
     def slowed(message):  # So that the jump back is longer than a second.
         timed = isinstance(message, Frame | Depth | Transform)
         return replace(message, stamp=START + (message.stamp - START) * 8) if timed else message
@@ -286,7 +280,7 @@ def test_memory_does_not_grow_with_the_bag(tmp_path):
     assert peaks[1] - peaks[0] < 2_000_000  # The further frames are 18 MB.
 
 
-def test_f39_the_real_command_reports_damage_in_a_line_and_fails_on_nothing(tmp_path):
+def test_the_real_command_reports_damage_in_a_line_and_fails_on_nothing(tmp_path):
     data, file = only_file(parade()).read_bytes(), tmp_path / "killed.mcap"
     command = [sys.executable, "-m", "lkcat", "replay", scenes.model_file(), file, "--json"]
     file.write_bytes(data[: len(data) // 2 + 9000])
@@ -299,6 +293,6 @@ def test_f39_the_real_command_reports_damage_in_a_line_and_fails_on_nothing(tmp_
     assert "mcap recover" in nothing.stderr
 
 
-def test_f38_a_wrong_topic_or_span_is_one_line():
+def test_a_wrong_topic_or_span_is_one_line():
     assert IMAGE_TOPIC in run("replay", scenes.model_file(), parade(), "--topic", "/image")[1]
     assert "it is 2.90 s long" in run("replay", scenes.model_file(), parade(), "--from", 60)[1]

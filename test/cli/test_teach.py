@@ -11,11 +11,11 @@ from support.taught import BLANK, model_file, triangles
 
 import lkcat
 from lkcat.cli import lkcat as command
+from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.pictures.files import read_picture, write_picture
 from lkcat.sources.desk import Desk, stream
 from lkcat.sources.recording import record
-from lkcat.workflows.engine import Engine
 from lkcat.workflows.live import play
 
 

@@ -26,7 +26,7 @@ def trained(tmp_path_factory):
     return folder, run("train", folder / "photos", "-o", folder / "m.lkcat", "--set", "ridge=0.3")
 
 
-def test_f40_training_names_what_it_skips_and_reports_its_validation(trained):
+def test_training_names_what_it_skips_and_reports_its_validation(trained):
     folder, result = trained
     assert result.returncode == 0
     assert "broken.jpg" in result.stderr

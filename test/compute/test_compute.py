@@ -40,7 +40,7 @@ def test_one_variable_caps_the_threads(monkeypatch):
         thread_count()
 
 
-def test_f35_a_loop_runs_where_no_cache_can_be_written():
+def test_a_loop_runs_where_no_cache_can_be_written():
     homeless = eval("lambda number: number + 1")  # Without a source file numba finds no place for a cache.
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(homeless)

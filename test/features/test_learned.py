@@ -12,14 +12,15 @@ import pytest
 from safetensors.numpy import load
 from support.shapes import CORNERS, shape
 
+from lkcat import networks
 from lkcat.errors import SettingError, SetupError
 from lkcat.features import learned
 from lkcat.features.learned import LearnedSettings, embedder
-from lkcat.features.learned.cache import graph_path, read_graph
-from lkcat.features.learned.dinov2 import Dinov2
-from lkcat.features.learned.quick import evened_out
-from lkcat.features.learned.runtime import Network
-from lkcat.features.learned.weights import read_weights
+from lkcat.networks.cache import graph_path, read_graph
+from lkcat.networks.dinov2 import Dinov2
+from lkcat.networks.quick import evened_out
+from lkcat.networks.runtime import Network
+from lkcat.networks.weights import read_weights
 
 pytestmark = pytest.mark.usefixtures("weights")
 
@@ -170,8 +171,8 @@ def test_without_a_network_one_line_names_both_remedies(start, no_network):
 
 @pytest.mark.parametrize("package", ["onnxruntime", "safetensors.numpy", "huggingface_hub"])
 def test_without_the_extra_the_message_names_it(start, monkeypatch, package):
-    monkeypatch.delitem(sys.modules, "lkcat.features.learned.runtime")
-    monkeypatch.setattr(learned, "runtime", learned.runtime)
+    monkeypatch.delitem(sys.modules, "lkcat.networks.runtime")
+    monkeypatch.setattr(networks, "runtime", networks.runtime)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(SetupError, match=r"pip install '\.\[learned\]'"):
         start()

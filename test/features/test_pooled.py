@@ -45,7 +45,7 @@ def test_the_first_points_are_the_corners():
     np.testing.assert_allclose(np.abs(corners - 64), 32, atol=4)
 
 
-def test_f13_a_blank_crop_has_no_features_but_a_plain_ball_has():
+def test_a_blank_crop_has_no_features_but_a_plain_ball_has():
     noisy = np.random.default_rng(0).normal(120, 3, (128, 128)).astype("B")
     assert len(pooled_jets(noisy, PooledSettings())) == 0
     assert len(pooled_jets(cv2.circle(noisy, (64, 64), 45, (150,), -1), PooledSettings())) > 300

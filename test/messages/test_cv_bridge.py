@@ -63,17 +63,17 @@ def bridged():
 
 
 @pytest.mark.parametrize("name", PICTURES)
-def test_f34_pictures_equal_those_of_cv_bridge(bridged, name):
+def test_pictures_equal_those_of_cv_bridge(bridged, name):
     np.testing.assert_array_equal(decode_frame(PICTURES[name][0]).pixels.image(), bridged[name])
 
 
 @pytest.mark.parametrize("name", DEPTHS)
-def test_f34_depth_equals_that_of_cv_bridge(bridged, name):
+def test_depth_equals_that_of_cv_bridge(bridged, name):
     scale = 0.001 if name.startswith("16") else 1
     np.testing.assert_allclose(decode_depth(DEPTHS[name][0]).metres, np.multiply(bridged[name], scale), 1e-6)
 
 
-def test_f34_replay_imports_nothing_of_ros_and_no_scikit_learn():
+def test_replay_imports_nothing_of_ros_and_no_scikit_learn():
     code = "import sys, lkcat.workflows.replay; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "lkcat.messages.decode" in modules

@@ -6,14 +6,14 @@ import numpy as np
 from lkcat.messages.decode import decode_boxes, decode_camera, decode_transforms
 from lkcat.messages.typestore import make
 from lkcat.pictures.box import Box
-from lkcat.scene.camera import Camera
-from lkcat.scene.transforms import Transform
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.sources.recording import header, transforms_message
 
 K = [600, 0, 320, 0, 600, 240, 0, 0, 1]
 
 
-def test_f22_f23_camera_info_with_only_k_binning_and_a_window():
+def test_camera_info_with_only_k_binning_and_a_window():
     roi = make("sensor_msgs/msg/RegionOfInterest", x_offset=100, y_offset=40, width=400, height=300)
     fields = {
         "width": 640,

@@ -28,18 +28,18 @@ def picture(message):
     return decode_frame(message).pixels.image()
 
 
-def test_f05_a_frame_keeps_its_stamp_and_frame_id():
+def test_a_frame_keeps_its_stamp_and_frame_id():
     frame = decode_frame(sent(NOISE, "bgr8", header=header(1_700_000_000_123_456_789, "eye")))
     assert (frame.stamp, frame.frame_id) == (1_700_000_000_123_456_789, "eye")
 
 
 @pytest.mark.parametrize("encoding", COLOUR)
-def test_f07_every_channel_order_gives_the_same_picture(encoding):
+def test_every_channel_order_gives_the_same_picture(encoding):
     np.testing.assert_array_equal(picture(sent(NOISE, encoding)), NOISE)
 
 
 @pytest.mark.parametrize(("name", "meant"), [("8UC1", "mono8"), ("8UC3", "bgr8"), ("8UC4", "bgra8")])
-def test_f07_bare_channel_counts_are_guessed_with_one_warning(name, meant, caplog):
+def test_bare_channel_counts_are_guessed_with_one_warning(name, meant, caplog):
     raw_module._guess.cache_clear()
     with caplog.at_level(logging.WARNING):
         for _ in range(3):
@@ -50,36 +50,36 @@ def test_f07_bare_channel_counts_are_guessed_with_one_warning(name, meant, caplo
 
 
 @pytest.mark.parametrize("kind", [bytes, bytearray, lambda data: array.array("B", data)])
-def test_f34_data_may_be_any_buffer(kind):
+def test_data_may_be_any_buffer(kind):
     np.testing.assert_array_equal(picture(sent(NOISE, "bgr8", data=kind(NOISE.tobytes()))), NOISE)
 
 
 @pytest.mark.parametrize("encoding", [*YUV[:4], "YUYV"])
-def test_f08_packed_yuv_has_the_right_byte_order(encoding):
+def test_packed_yuv_has_the_right_byte_order(encoding):
     values = [81, 90, 81, 240] if "yuy" in encoding.lower() else [90, 81, 240, 81]
     decoded = picture(raw(np.array(values, np.uint8).reshape(1, 2, 2), encoding))
     np.testing.assert_allclose(decoded, [[[0, 0, 254]] * 2], atol=2)
 
 
 @pytest.mark.parametrize("encoding", YUV)
-def test_f08_yuv_keeps_its_colour(encoding):
+def test_yuv_keeps_its_colour(encoding):
     np.testing.assert_allclose(picture(sent(ORANGE, encoding)), ORANGE, atol=2)
 
 
 @pytest.mark.parametrize("encoding", ["h264", "32FC1", "8UC2", "", "rgb32", "8SC3"])
-def test_f08_an_unreadable_encoding_is_named(encoding):
+def test_an_unreadable_encoding_is_named(encoding):
     with pytest.raises(InputError, match=f"'{encoding}'"):
         decode_frame(raw(NOISE, encoding))
 
 
 @pytest.mark.parametrize("encoding", BAYER)
-def test_f09_a_flat_mosaic_comes_back_as_its_colour(encoding):
+def test_a_flat_mosaic_comes_back_as_its_colour(encoding):
     np.testing.assert_array_equal(picture(sent(ORANGE, encoding)), ORANGE)
 
 
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
-def test_f10_sixteen_bits_keep_their_contrast_in_either_byte_order(bits, order):
+def test_sixteen_bits_keep_their_contrast_in_either_byte_order(bits, order):
     ramp = np.arange(256).reshape(16, 16)
     message = raw((ramp << bits - 8).astype(f"{order}u2"), "mono16")
     np.testing.assert_array_equal(picture(message), ramp)
@@ -87,7 +87,7 @@ def test_f10_sixteen_bits_keep_their_contrast_in_either_byte_order(bits, order):
 
 @pytest.mark.parametrize("padding", [1, 8])
 @pytest.mark.parametrize("encoding", ALL)
-def test_f11_padded_rows_give_the_same_picture(encoding, padding):
+def test_padded_rows_give_the_same_picture(encoding, padding):
     np.testing.assert_array_equal(picture(sent(NOISE, encoding, padding)), picture(sent(NOISE, encoding)))
 
 
@@ -102,7 +102,7 @@ def test_f11_padded_rows_give_the_same_picture(encoding, padding):
         ({"width": 2**31, "height": 2**31, "step": 2**32 - 1}, "over the limit"),
     ],
 )
-def test_f11_a_wrong_layout_is_refused_with_its_numbers(fault, numbers):
+def test_a_wrong_layout_is_refused_with_its_numbers(fault, numbers):
     with pytest.raises(InputError, match=numbers):
         decode_frame(sent(NOISE, "rgb8", **fault))
 
@@ -121,18 +121,18 @@ def test_f11_a_wrong_layout_is_refused_with_its_numbers(fault, numbers):
         "rgb8; jpeg",
     ],
 )
-def test_f12_the_codec_comes_from_the_bytes_and_the_first_word_swaps_nothing(text, ending):
+def test_the_codec_comes_from_the_bytes_and_the_first_word_swaps_nothing(text, ending):
     np.testing.assert_allclose(picture(compressed(packed(ORANGE, ending), text)), ORANGE, atol=3)
 
 
 @pytest.mark.parametrize("ending", [".jpg", ".png"])
-def test_f12_the_last_word_is_the_order(ending):
+def test_the_last_word_is_the_order(ending):
     pixels = decode_frame(compressed(packed(ORANGE[..., ::-1], ending), "bgr8; x compressed rgb8")).pixels
     np.testing.assert_allclose(pixels.region(Box(4, 4, 8, 8), 8), ORANGE[:8, :8], atol=3)
     np.testing.assert_allclose(pixels.image(), ORANGE, atol=3)
 
 
-def test_f12_grey_and_mosaic_and_deep_pictures():
+def test_grey_and_mosaic_and_deep_pictures():
     grey = picture(compressed(packed(ORANGE[..., 1], ".jpg"), "yuv422_yuy2; jpeg compressed mono8"))
     np.testing.assert_allclose(grey, 100, atol=1)
     for text in "bayer_rggb8; png compressed ", "bayer_rggb8; png compressed bayer_rggb8":
@@ -146,7 +146,7 @@ def test_f12_grey_and_mosaic_and_deep_pictures():
 @pytest.mark.parametrize(
     "data", [b"", b"junk" * 40, packed(NOISE, ".jpg")[:900], packed(NOISE, ".png")[:900]]
 )
-def test_f12_empty_junk_and_cut_off_data_are_refused(data):
+def test_empty_junk_and_cut_off_data_are_refused(data):
     with pytest.raises(InputError):
         picture(compressed(data, "jpeg"))
 

@@ -29,7 +29,7 @@ def rewritten(source, target, changes):
     return target
 
 
-def test_f37_a_saved_model_gives_the_same_scores_and_learns_the_same(saved):
+def test_a_saved_model_gives_the_same_scores_and_learns_the_same(saved):
     model, loaded = saved[0], lkcat.load(saved[1])
     assert (loaded.settings, loaded.examples.views) == (model.settings, model.examples.views)
     assert loaded.classify(PICTURE) == model.classify(PICTURE)
@@ -45,12 +45,12 @@ def test_a_model_of_format_1_opens_whole(preset):
     assert len(model.teach("square", [shape("square", 7)]).views("square")) == 6
 
 
-def test_f37_a_newer_format_is_refused_by_name(saved, tmp_path):
+def test_a_newer_format_is_refused_by_name(saved, tmp_path):
     with pytest.raises(ModelError, match=r"format 2.*upgrade"):
         lkcat.load(rewritten(saved[1], tmp_path / "new.lkcat", {"manifest.json": '{"format": 2}'}))
 
 
-def test_f36_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):
+def test_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ModelError, match=f"no model at {tmp_path}/cut.lkcat"):
         lkcat.load("cut.lkcat")
@@ -59,7 +59,7 @@ def test_f36_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):
         lkcat.load("cut.lkcat")
 
 
-def test_f36_a_tilde_without_its_slash_is_a_mistyped_path(saved, tmp_path, monkeypatch):
+def test_a_tilde_without_its_slash_is_a_mistyped_path(saved, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ModelError, match=f"no model at {tmp_path}/~models/desk.lkcat"):
         lkcat.load("~models/desk.lkcat")

@@ -74,12 +74,12 @@ def test_the_box_of_a_ready_crop_is_all_of_it():
 @pytest.mark.parametrize(
     ("picture", "box"), [(BLANK, None), (BLANK[:1, :1], None), (arrow(0), Box(900, 0, 9, 9))]
 )
-def test_f13_nothing_is_recognised_without_features(model, picture, box):
+def test_nothing_is_recognised_without_features(model, picture, box):
     answer = model.classify(picture, box)
     assert (answer.category, answer.best, set(answer.scores.values())) == (None, None, {0.0})
 
 
-def test_f13_a_blank_view_is_not_learned(model):
+def test_a_blank_view_is_not_learned(model):
     with pytest.raises(InputError, match="blank"):
         model.teach("wall", [BLANK])
 

@@ -13,7 +13,7 @@ from lkcat.pictures.folders import labelled_pictures
 
 
 @pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
-def test_f40_exif_turns_a_picture_upright(tmp_path, ending):
+def test_exif_turns_a_picture_upright(tmp_path, ending):
     picture, exif = Image.new("RGB", (40, 20)), Image.Exif()
     picture.paste((255, 0, 0), (0, 0, 20, 20))
     exif[0x0112] = 6
@@ -24,12 +24,12 @@ def test_f40_exif_turns_a_picture_upright(tmp_path, ending):
 
 
 @pytest.mark.parametrize("size", [(8, 8), (8, 8, 3)])
-def test_f40_sixteen_bit_mid_grey_stays_mid_grey(tmp_path, size):
+def test_sixteen_bit_mid_grey_stays_mid_grey(tmp_path, size):
     cv2.imwrite(str(path := tmp_path / "deep.png"), np.full(size, 32768, np.uint16))
     assert (read_picture(path) == 128).all()
 
 
-def test_f40_transparency_is_white_whatever_hides_behind_it(tmp_path):
+def test_transparency_is_white_whatever_hides_behind_it(tmp_path):
     Image.new("RGBA", (8, 8), (200, 0, 0, 0)).save(path := tmp_path / "clear.png")
     assert (read_picture(path) == 255).all()
 
@@ -37,7 +37,7 @@ def test_f40_transparency_is_white_whatever_hides_behind_it(tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"), [(b"", "not a picture"), (encode_jpeg(shape("square", 0))[:-400], "cut off")]
 )
-def test_f40_an_unreadable_file_is_named_with_its_cause(tmp_path, data, cause):
+def test_an_unreadable_file_is_named_with_its_cause(tmp_path, data, cause):
     (path := tmp_path / "bad.jpg").write_bytes(data)
     with pytest.raises(InputError, match=f"bad.jpg.*{cause}"):
         read_picture(path)
@@ -69,7 +69,7 @@ def test_a_large_jpeg_is_decoded_no_larger_than_needed():
     assert pixels.region(Box(420, 0, 1080, 1080), 128).shape == (135, 135, 3)
 
 
-def test_f40_folders_as_users_have_them(tmp_path):
+def test_folders_as_users_have_them(tmp_path):
     kitchen = unicodedata.normalize("NFD", "Küche")
     files = ["Cup/10.JPG", "Cup/9.png", "cup/more/1.jpeg", f"{kitchen}/a.jpg"]
     strays = ["Cup/._9.png", "Cup/Thumbs.db", "notes.txt", "__MACOSX/Cup/1.jpg", ".git/x.png", "empty/a.txt"]

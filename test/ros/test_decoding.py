@@ -33,7 +33,7 @@ def see(rig):
     return answer
 
 
-def test_f07_channel_orders_agree(rig, see, close_cup):
+def test_channel_orders_agree(rig, see, close_cup):
     bgr = close_cup.image
     expected = scores(see(image_message(bgr)))
     bgra = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)
@@ -51,7 +51,7 @@ def test_f07_channel_orders_agree(rig, see, close_cup):
     assert rig.log.count("8UC3") == 1
 
 
-def test_f08_f09_f10_yuv_bayer_and_sixteen_bits(see, close_cup):
+def test_yuv_bayer_and_sixteen_bits(see, close_cup):
     bgr = close_cup.image
     yuyv = encoded(bgr, "yuyv")
     expected = scores(see(image_message(cv2.cvtColor(yuyv, cv2.COLOR_YUV2BGR_YUY2))))
@@ -67,7 +67,7 @@ def test_f08_f09_f10_yuv_bayer_and_sixteen_bits(see, close_cup):
     assert see(little).best == "cup"
 
 
-def test_f11_f13_padded_malformed_and_blank_frames(rig, see, close_cup):
+def test_padded_malformed_and_blank_frames(rig, see, close_cup):
     padded = image_message(np.pad(close_cup.image, ((0, 0), (0, 3), (0, 0))))
     padded.width -= 3
     short = image_message(close_cup.image)
@@ -84,7 +84,7 @@ def test_f11_f13_padded_malformed_and_blank_frames(rig, see, close_cup):
 
 
 @pytest.mark.parametrize("topic", ["image/compressed", "image"])
-def test_f12_compressed_images_are_found_and_read(rig, close_cup, topic):
+def test_compressed_images_are_found_and_read(rig, close_cup, topic):
     results = rig.collect(Category, "lkcat/category")
     camera = rig.publisher(CompressedImage, topic)
     jpeg = packed(close_cup.image, ".jpg")
@@ -155,7 +155,7 @@ def rgbd(rig, cup_shot):
 @pytest.mark.parametrize(
     "form", ["f14_png", "f15_inverse", "f16_rvl", "f18_metres", "f20_smaller", "f23_binned"]
 )
-def test_f24_each_form_of_depth_gives_the_position_in_the_optical_frame(rig, rgbd, cup_shot, form):
+def test_each_form_of_depth_gives_the_position_in_the_optical_frame(rig, rgbd, cup_shot, form):
     rgbd(form)
     found = rig.fetch("a cup", target_frame="camera_optical")
     position, turn = found.position, found.pose.pose.orientation

@@ -73,7 +73,7 @@ def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
     )
 
 
-def test_f25_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_shot):
+def test_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_shot):
     tf = rig.publisher(TFMessage, "/tf", 100)
     rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", np.eye(4)))
     assert rig.set("scene.transform_wait", 1).successful
@@ -93,7 +93,7 @@ def test_f25_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_sh
     assert xyz(found.pose.pose.position) == pytest.approx(tuple(cup_shot.desk.items[0].centre), abs=0.02)
 
 
-def test_f26_the_second_lap_of_old_stamps_answers_like_the_first(rig, cup_shot):
+def test_the_second_lap_of_old_stamps_answers_like_the_first(rig, cup_shot):
     shift = np.eye(4)
     shift[0, 3] = 2.0
     rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", shift))
@@ -108,14 +108,14 @@ def test_f26_the_second_lap_of_old_stamps_answers_like_the_first(rig, cup_shot):
     assert [xyz(lap.pose.pose.position) for lap in laps] == [pytest.approx(tuple(expected), abs=0.02)] * 2
 
 
-def test_f26_a_paused_clock_cannot_hang_a_goal(rig):
+def test_a_paused_clock_cannot_hang_a_goal(rig):
     assert rig.set("use_sim_time", True).successful
     rig.publisher(Clock, "/clock").publish(Clock(clock=header(7 * 10**9).stamp))
     assert rig.fetch("a cup", 0.4).error_code == Code.NO_CAMERA
 
 
 @pytest.mark.parametrize("streaming", [False, True])
-def test_f29_cancel_ends_the_goal_and_the_next_one_works(rig, cup_shot, streaming):
+def test_cancel_ends_the_goal_and_the_next_one_works(rig, cup_shot, streaming):
     results = rig.collect(Category, "lkcat/category")
     with DeskCamera(rig, [cup_shot]) as camera:
         camera.paused = not streaming
@@ -129,7 +129,7 @@ def test_f29_cancel_ends_the_goal_and_the_next_one_works(rig, cup_shot, streamin
         assert rig.fetch("a cup").error_code == Code.FOUND
 
 
-def test_f30_each_way_to_fail_has_its_code(rig, cup_shot):
+def test_each_way_to_fail_has_its_code(rig, cup_shot):
     with DeskCamera(rig, [cup_shot]):
         first = rig.send(Fetch, query="a bottle", timeout=3000.0)
         unknown = rig.fetch("a cupp", 3000)
@@ -142,7 +142,7 @@ def test_f30_each_way_to_fail_has_its_code(rig, cup_shot):
         assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED)
 
 
-def test_f30_cancels_that_race_with_success_leave_one_result_each(rig, close_cup):
+def test_cancels_that_race_with_success_leave_one_result_each(rig, close_cup):
     goals = []
     with DeskCamera(rig, [close_cup], rate=60, depth=False):
         for index in range(24):

@@ -14,7 +14,7 @@ import lkcat
 from lkcat.sources import desk
 
 
-def test_f27_twenty_cycles_under_a_live_stream(rig, close_cup):
+def test_twenty_cycles_under_a_live_stream(rig, close_cup):
     results, process = rig.collect(Category, "lkcat/category"), psutil.Process(rig.process.pid)
     with DeskCamera(rig, [close_cup], rate=60, depth=False):
         rig.until(lambda: results)
@@ -29,7 +29,7 @@ def test_f27_twenty_cycles_under_a_live_stream(rig, close_cup):
     assert len(set(map(stamp_of, results))) == len(results)
 
 
-def test_f27_an_inactive_node_is_silent_and_survives_illegal_transitions(rig, close_cup):
+def test_an_inactive_node_is_silent_and_survives_illegal_transitions(rig, close_cup):
     results = rig.collect(Category, "lkcat/category")
     with DeskCamera(rig, [close_cup], depth=False) as camera:
         running = rig.send(Fetch, query="a bottle", timeout=3000.0)
@@ -51,7 +51,7 @@ def test_f27_an_inactive_node_is_silent_and_survives_illegal_transitions(rig, cl
 @pytest.mark.parametrize(
     ("doing", "how"), [("nothing", signal.SIGINT), ("fetching", signal.SIGTERM), ("learning", signal.SIGINT)]
 )
-def test_f28_a_signal_ends_the_node_cleanly(new_rig, own_model, doing, how):
+def test_a_signal_ends_the_node_cleanly(new_rig, own_model, doing, how):
     rig = new_rig.start(model=own_model)
     with DeskCamera(rig, desk.close_ups(desk.make_thing("ball", 1), 8), depth=False) as camera:
         camera.paused = doing == "nothing"
@@ -69,14 +69,14 @@ def test_f28_a_signal_ends_the_node_cleanly(new_rig, own_model, doing, how):
         assert rig.until(goal.answer.result, alive=False).result.error_code == Fetch.Result.INACTIVE
 
 
-def test_f36_a_missing_model_ends_the_process_with_one_line(new_rig, tmp_path):
+def test_a_missing_model_ends_the_process_with_one_line(new_rig, tmp_path):
     rig = new_rig.start(model=tmp_path / "absent.lkcat", ready="absent.lkcat")
     assert rig.process.wait(60) == 1
     assert len(rig.log.splitlines()) == 1
     assert str(tmp_path / "absent.lkcat") in rig.log
 
 
-def test_f36_configuring_succeeds_after_the_fix(new_rig, model_file, tmp_path):
+def test_configuring_succeeds_after_the_fix(new_rig, model_file, tmp_path):
     rig, path = new_rig.start(autostart=False, ready=""), tmp_path / "cut.lkcat"
     assert not rig.transition("configure")
     assert "model is not set" in rig.log

@@ -28,7 +28,7 @@ def probed(_probed):
     _probed.reset()
 
 
-def test_f35_without_a_home_it_compiles_everything_before_it_is_ready(probed, cup_shot):
+def test_without_a_home_it_compiles_everything_before_it_is_ready(probed, cup_shot):
     before, _ = probed.log.split("ready, with")
     assert "probe: compiles" in before
     results, camera = probed.collect(Category, "lkcat/category"), probed.publisher(Image, "image")
@@ -46,7 +46,7 @@ def test_a_service_that_meets_a_bug_still_answers(probed):
     assert (answer.success, "ZeroDivisionError" in answer.message) == (False, True)
 
 
-def test_f03_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, close_cup):
+def test_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, close_cup):
     results = probed.collect(Category, "lkcat/category")
     with DeskCamera(probed, [close_cup], rate=60, depth=False) as camera:
         status = probed.diagnostic("recognition", lambda status: "skipped" in status.message)
@@ -57,7 +57,7 @@ def test_f03_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, clos
     assert int(next(pair.value for pair in status.values if pair.key == "skipped frames")) > 0
 
 
-def test_f32_the_debug_image_is_drawn_only_for_a_subscriber(probed, close_cup):
+def test_the_debug_image_is_drawn_only_for_a_subscriber(probed, close_cup):
     results, camera = probed.collect(Category, "lkcat/category"), probed.publisher(Image, "image")
     probed.result_of(camera, image_message(close_cup.image), results)
     assert "probe: draws" not in probed.log
@@ -65,7 +65,7 @@ def test_f32_the_debug_image_is_drawn_only_for_a_subscriber(probed, close_cup):
     assert "probe: draws" in probed.log
 
 
-def test_f32_a_fast_clock_is_followed_without_reading_every_tick(probed):
+def test_a_fast_clock_is_followed_without_reading_every_tick(probed):
     assert probed.set("use_sim_time", True).successful
     clock = probed.publisher(Clock, "/clock")
     probed.spin(1.5)
@@ -78,7 +78,7 @@ def test_f32_a_fast_clock_is_followed_without_reading_every_tick(probed):
     probed.until(lambda: next(goals).sec == 1)
 
 
-def test_f33_frames_and_goals_leave_nothing_behind(rig, close_cup):
+def test_frames_and_goals_leave_nothing_behind(rig, close_cup):
     """A kept frame would add 0.9 MB and a kept goal holds one; benchmarks/node_soak.py runs for longer."""
     results, camera = rig.collect(Category, "lkcat/category"), rig.publisher(Image, "image")
     frame, process = image_message(cv2.resize(close_cup.image, (640, 480))), psutil.Process(rig.process.pid)

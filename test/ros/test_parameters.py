@@ -12,7 +12,7 @@ def value(rig, name):
     return found.double_value or found.integer_value or found.string_value
 
 
-def test_f31_integers_stand_for_floats_and_changes_take_effect(rig):
+def test_integers_stand_for_floats_and_changes_take_effect(rig):
     assert rig.set("fetch.timeout", 3000).successful
     assert value(rig, "fetch.timeout") == 3000
     assert rig.set("fetch.timeout", 0.2).successful
@@ -21,7 +21,7 @@ def test_f31_integers_stand_for_floats_and_changes_take_effect(rig):
     assert float(re.search(r"came in (\S+) s", answer.message)[1]) < NodeSettings().fetch.timeout
 
 
-def test_f31_a_wrong_value_is_refused_and_the_old_one_kept(rig):
+def test_a_wrong_value_is_refused_and_the_old_one_kept(rig):
     cases = [
         ("fetch.timeout", "soon", "3600"),
         ("fetch.timeout", -1.0, "3600"),
@@ -40,7 +40,7 @@ def test_f31_a_wrong_value_is_refused_and_the_old_one_kept(rig):
         assert allowed in answer.reason
 
 
-def test_f31_a_parameter_file_with_mistakes_starts_the_node(new_rig):
+def test_a_parameter_file_with_mistakes_starts_the_node(new_rig):
     mistakes = {"fetch__timeout": 5, "fetch__frames": "many", "target_frame": "map"}
     rig = new_rig.start(ready="did you mean scene.target_frame", autostart=False, **mistakes)
     assert "fetch.frames must be a whole number" in rig.log

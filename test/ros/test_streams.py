@@ -28,7 +28,7 @@ def classes(array):
     return {detection.results[0].hypothesis.class_id for detection in array.detections}
 
 
-def test_f01_follows_publishers_that_appear_later(rig, close_cup):
+def test_follows_publishers_that_appear_later(rig, close_cup):
     results, frame = rig.collect(Category, "lkcat/category"), image_message(close_cup.image)
     reliable = rig.publisher(Image, "image")
     assert rig.result_of(reliable, frame, results).category == "cup"
@@ -41,7 +41,7 @@ def test_f01_follows_publishers_that_appear_later(rig, close_cup):
     rig.until(lambda: reliabilities(rig) == [ReliabilityPolicy.BEST_EFFORT])
 
 
-def test_f01_silence_names_the_topic_and_the_cause(rig):
+def test_silence_names_the_topic_and_the_cause(rig):
     def warned(cause):
         return rig.until(lambda: f"nothing on {rig.namespace}/image for 1 s: {cause}" in rig.log)
 
@@ -61,7 +61,7 @@ def test_missing_depth_is_a_finding_only_once_a_topic_is_named(rig):
     assert "aligned_depth for 1 s: no publisher" in finding.message
 
 
-def test_f02_a_second_instance_shares_nothing(rig, model_file, close_cup, tmp_path):
+def test_a_second_instance_shares_nothing(rig, model_file, close_cup, tmp_path):
     first_results = rig.collect(Category, "lkcat/category")
     with Rig(tmp_path) as other:
         other.start("-r", "image:=eye/raw", model=model_file)
@@ -76,7 +76,7 @@ def test_f02_a_second_instance_shares_nothing(rig, model_file, close_cup, tmp_pa
     assert not first_results
 
 
-def test_f04_one_result_a_frame_and_silence_shows(rig, close_cup):
+def test_one_result_a_frame_and_silence_shows(rig, close_cup):
     results = rig.collect(Category, "lkcat/category")
     with DeskCamera(rig, [close_cup], depth=False) as camera:
         rig.until(lambda: len(results) >= 5)
@@ -97,7 +97,7 @@ def test_f04_one_result_a_frame_and_silence_shows(rig, close_cup):
     assert {"result age (s)", "skipped frames"} <= set(running)
 
 
-def test_f05_results_carry_the_header_of_their_image(rig, cup_shot):
+def test_results_carry_the_header_of_their_image(rig, cup_shot):
     kinds = {"category": Category, "detections": Detection2DArray, "debug_image": Image}
     topics = {name: rig.collect(kind, f"lkcat/{name}") for name, kind in kinds.items()}
     with DeskCamera(rig, [cup_shot]) as camera:
@@ -110,7 +110,7 @@ def test_f05_results_carry_the_header_of_their_image(rig, cup_shot):
     assert (picture.encoding, len(picture.data)) == ("bgr8", picture.height * picture.width * 3)
 
 
-def test_f06_an_object_that_leaves_gives_empty_results(rig, cup_shot, empty_shot):
+def test_an_object_that_leaves_gives_empty_results(rig, cup_shot, empty_shot):
     flat = rig.collect(Detection2DArray, "lkcat/detections")
     solid = rig.collect(Detection3DArray, "lkcat/detections_3d")
     markers = rig.collect(MarkerArray, "lkcat/markers")

@@ -7,10 +7,11 @@ from support.scenes import BOX, CUP, DESK, SIZE, apart, depth, frame, one_result
 
 from lkcat.errors import InputError
 from lkcat.pictures.box import Box
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import Boxes, Depth
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import move
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.result import Lack
-from lkcat.scene.transforms import Transform, move
+from lkcat.scene.sensors.frame import Boxes, Depth
 from lkcat.sources.desk import OPTICAL_FRAME, START, Desk, look_at, photograph, stream, sway
 
 
@@ -54,35 +55,35 @@ def test_late_boxes_follow_the_picture():
 
 
 @pytest.mark.parametrize("factor", [0.001, 1000])
-def test_f18_an_implausible_range_is_reported(factor):
+def test_an_implausible_range_is_reported(factor):
     assert "depth_unit" in no_pose(one_result(depth(metres=shot().depth * factor), frame()))
 
 
 @pytest.mark.parametrize("attention", ["depth", "picture"])
 @pytest.mark.parametrize("hole", [0, np.nan, np.inf])
-def test_f19_a_hole_in_the_middle_does_not_move_the_answer(hole, attention):
+def test_a_hole_in_the_middle_does_not_move_the_answer(hole, attention):
     metres, (x, y) = shot().depth.copy(), map(int, shot().truths[0].box.centre)
     metres[y - 5 : y + 5, x - 5 : x + 5] = hole
     assert cup_error(one_result(depth(metres=metres), frame(), attention=attention)) < 0.02
 
 
-def test_f19_an_object_without_depth_has_a_category_and_no_pose():
+def test_an_object_without_depth_has_a_category_and_no_pose():
     metres = np.where(shot().truths[0].mask, np.float32("nan"), shot().depth)
     assert "too few depth pixels" in no_pose(one_result(depth(metres=metres), frame()))
     assert "no valid pixels" in no_pose(one_result(depth(metres=np.zeros_like(metres)), frame()))
 
 
-def test_f19_depth_without_relief_still_places_what_is_recognised():
+def test_depth_without_relief_still_places_what_is_recognised():
     result = one_result(depth(metres=np.full(SIZE[::-1], 1.5, np.float32)), frame())
     assert the("cup", result).placement.position[2] == pytest.approx(1.5)
 
 
 @pytest.mark.parametrize("size", [(160, 120), (960, 720)])
-def test_f20_registered_depth_of_another_size_is_scaled(size):
+def test_registered_depth_of_another_size_is_scaled(size):
     assert cup_error(one_result(depth(metres=photograph(DESK, look_at(0.8), size).depth), frame())) < 0.01
 
 
-def test_f20_depth_from_another_viewpoint_is_refused():
+def test_depth_from_another_viewpoint_is_refused():
     def mounted(x):
         return Transform(0, OPTICAL_FRAME, "depth_optical", (x, 0, 0), (0, 0, 0, 1), static=True)
 
@@ -93,7 +94,7 @@ def test_f20_depth_from_another_viewpoint_is_refused():
     assert cup_error(one_result(mounted(0), other, frame())) < 0.01
 
 
-def test_f21_the_nearest_depth_is_paired_and_no_other_is_decoded():
+def test_the_nearest_depth_is_paired_and_no_other_is_decoded():
     def refuse():
         raise InputError("JPEG is not depth")
 
@@ -102,7 +103,7 @@ def test_f21_the_nearest_depth_is_paired_and_no_other_is_decoded():
     assert no_pose(one_result(far, frame())) == "JPEG is not depth"
 
 
-def test_f21_the_missing_stream_or_the_offset_is_named():
+def test_the_missing_stream_or_the_offset_is_named():
     assert "no depth image" in no_pose(one_result(frame()))
     assert "0.200 s before" in no_pose(one_result(depth(-0.2), frame()))
     assert "1.500 s before" in no_pose(one_result(depth(), frame(), frame(1.5)))
@@ -110,7 +111,7 @@ def test_f21_the_missing_stream_or_the_offset_is_named():
 
 
 @pytest.mark.parametrize("transforms", [True, False])
-def test_f21_slow_late_depth_is_carried_along_with_the_camera(transforms):
+def test_slow_late_depth_is_carried_along_with_the_camera(transforms):
     path = sway(0.8)
     messages = stream(DESK, 18, path, SIZE, 15, depth_every=5, depth_delay=0.2, noise=True)
     results = list(pipeline().feed(m for m in messages if transforms or not isinstance(m, Transform)))
@@ -128,13 +129,13 @@ def test_old_depth_does_not_place_an_object_that_has_gone():
     assert [found.prediction.category for found in result.detections] == ["box"]
 
 
-def test_f22_an_uncalibrated_camera_still_classifies():
+def test_an_uncalibrated_camera_still_classifies():
     result = one_result(Camera(*SIZE, 0, 0, 0, 0), depth(), frame())
     assert "uncalibrated" in no_pose(result)
     assert result.no_pose.lack is Lack.CALIBRATION
 
 
-def test_f23_camera_info_of_another_size(caplog):
+def test_camera_info_of_another_size(caplog):
     assert cup_error(one_result(shot().camera.resized(640, 480), depth(), frame(), frame(0.03))) < 0.01
     assert caplog.text.count("rescaling") == 1
     assert "320x180" in no_pose(one_result(replace(shot().camera, height=180), depth(), frame()))

@@ -11,10 +11,13 @@ from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.fetch import CROP_TRACK, ErrorCode, FetchGoal, FetchRequest, Region
-from lkcat.scene.frame import SECOND, Frame
+from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import rigid
+from lkcat.scene.geometry.transforms import Transform, TransformBuffer
 from lkcat.scene.pipeline import PipelineSettings
-from lkcat.scene.result import Detection, Lack, NoPose, Placement, Result, Sighting
-from lkcat.scene.transforms import Transform, TransformBuffer, rigid
+from lkcat.scene.result import Detection, Lack, NoPose, Result, Sighting
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 
 CROP = Box(80, 0, 480, 480)
 NO_DEPTH = NoPose(Lack.DEPTH, "no depth image has come")
@@ -117,7 +120,7 @@ def test_a_remembered_name_is_no_fresh_classification():
     assert Script().show(thing(1, fresh=False), frames=31).code is ErrorCode.NOT_SEEN
 
 
-def test_f4_frames_from_before_the_goal_do_not_count():
+def test_frames_from_before_the_goal_do_not_count():
     script = Script()
     assert script.show(crop="cup", frames=5, arrived=-0.01) is None
     outcome = script.wait(3)
@@ -125,7 +128,7 @@ def test_f4_frames_from_before_the_goal_do_not_count():
     assert "no images came" in outcome.message
 
 
-def test_f4_a_camera_that_stops_is_named():
+def test_a_camera_that_stops_is_named():
     script = Script()
     script.show(crop="cup", frames=2)
     assert script.wait(3).code is ErrorCode.NO_CAMERA
@@ -239,7 +242,7 @@ def test_a_timeout_says_where_and_when_the_object_was_last_seen():
         ({"region": Region((0, 0, np.nan), (1, 1, 1))}, ErrorCode.INVALID_GOAL),
     ],
 )
-def test_f30_a_hopeless_goal_fails_at_once(request_, code):
+def test_a_hopeless_goal_fails_at_once(request_, code):
     assert Script(**request_).outcome.code is code
 
 
@@ -249,13 +252,13 @@ def test_a_timeout_of_zero_is_the_default():
     assert script.wait(0.2).code is ErrorCode.NO_CAMERA
 
 
-def test_f29_cancel_needs_no_frame():
+def test_cancel_needs_no_frame():
     script = Script()
     script.goal.cancel()
     assert script.show(crop="cup", frames=5).code is ErrorCode.CANCELED
 
 
-def test_f30_cancel_and_success_together_give_one_result():
+def test_cancel_and_success_together_give_one_result():
     for _ in range(50):
         script, results = Script(), []
         script.goal.outcome.add_done_callback(results.append)

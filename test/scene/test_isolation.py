@@ -3,7 +3,7 @@ import numpy as np
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.isolation import Isolated
+from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.survey import Candidate
 from lkcat.scene.tracks import at_least
 

@@ -6,10 +6,11 @@ import pytest
 from support.scenes import CUP, DESK, SIZE, apart, depth, frame, one_result, pipeline, shot, the
 
 import lkcat
-from lkcat.scene.frame import SECOND, Boxes, Depth
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import Pipeline
 from lkcat.scene.result import Lack
-from lkcat.scene.transforms import Transform
+from lkcat.scene.sensors.frame import Boxes, Depth
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import OPTICAL_FRAME, START, stream, training_views
 
 
@@ -24,7 +25,7 @@ def mount(seconds, child=OPTICAL_FRAME):
 
 @pytest.mark.parametrize("shape", [(240, 320, 3), (240, 320), (1, 1, 3), (3, 900, 3)])
 @pytest.mark.parametrize("level", [0, 130])
-def test_f13_a_blank_frame_is_nothing_recognised(model, shape, level):
+def test_a_blank_frame_is_nothing_recognised(model, shape, level):
     blank = np.full(shape, level, np.uint8)
     messages = [
         shot().camera,
@@ -52,7 +53,7 @@ def test_a_grey_camera_names_no_colours(model):
     assert [found.colours for found in result.detections] == [(), ()]
 
 
-def test_f24_a_setting_overrides_the_drivers_frame():
+def test_a_setting_overrides_the_drivers_frame():
     messages = mount(0), depth(frame_id="camera_link"), frame(frame_id="camera_link")
     result = one_result(*messages, camera_frame=OPTICAL_FRAME, target_frame="/map")
     place = the("cup", result).placement
@@ -62,7 +63,7 @@ def test_f24_a_setting_overrides_the_drivers_frame():
 
 
 @pytest.mark.parametrize("transforms", [[], [mount(-0.04)]])
-def test_f25_no_transform_at_the_stamp_means_no_pose(transforms):
+def test_no_transform_at_the_stamp_means_no_pose(transforms):
     result = one_result(*transforms, depth(), frame(), target_frame="map")
     cup = the("cup", result)
     assert (cup.placement, cup.no_pose.lack) == (None, Lack.TRANSFORM)
@@ -70,7 +71,7 @@ def test_f25_no_transform_at_the_stamp_means_no_pose(transforms):
     assert apart(the("cup", result.in_frame("")).placement.position, shot().truths[0].position) < 0.01
 
 
-def test_f25_a_live_frame_waits_for_a_late_transform():
+def test_a_live_frame_waits_for_a_late_transform():
     line = pipeline(live=True, target_frame="map", transform_wait=2)
     messages = [shot().camera, mount(-0.04), depth(), frame()]
     threading.Timer(0.05, line.add, [mount(0.01)]).start()
@@ -78,7 +79,7 @@ def test_f25_a_live_frame_waits_for_a_late_transform():
 
 
 @pytest.mark.parametrize("rate", [2, 30])
-def test_f26_the_second_lap_answers_like_the_first(rate):
+def test_the_second_lap_answers_like_the_first(rate):
     static, *lap = stream(DESK, 8, size=SIZE, rate=rate, noise=True)
     results = pipeline(target_frame="map").feed([static, *lap, *lap])
     answers = [

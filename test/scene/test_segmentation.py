@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.scenes import apart
 
-from lkcat.scene.camera import Camera
-from lkcat.scene.segmentation import segment
-from lkcat.scene.surface import Surface
+from lkcat.scene.detection.depth.segmentation import segment
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.surface import Surface
 from lkcat.sources.desk import CATEGORIES, DESK_HEIGHT, Desk, Item, look_at, make_thing, photograph
 
 

@@ -4,8 +4,8 @@ import pytest
 from support.scenes import BOX, CUP, DESK, SIZE, PaintModel, apart, depth, frame, pipeline, shot, the
 
 from lkcat.scene import tracks
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import RECHECK_FRAMES, Focus
-from lkcat.scene.transforms import Transform
 from lkcat.sources.desk import START, Desk, look_at, make_thing, stream, sway
 
 
@@ -86,7 +86,7 @@ def test_what_is_out_of_view_is_remembered_and_keeps_its_id():
     assert the("cup", next(results)).track == seen.track == the("cup", before[0]).track
 
 
-def test_f06_what_is_visibly_gone_is_neither_reported_nor_remembered():
+def test_what_is_visibly_gone_is_neither_reported_nor_remembered():
     line, rest = pipeline(), Desk([BOX], 1)
     results = list(line.feed(stream(lambda t: DESK if t < 0.1 else rest, 8, size=SIZE, noise=True)))
     assert [len(result.detections) for result in results] == [2] * 3 + [1] * 5

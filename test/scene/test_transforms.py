@@ -4,8 +4,9 @@ import threading
 import numpy as np
 import pytest
 
-from lkcat.scene.frame import SECOND
-from lkcat.scene.transforms import Transform, TransformBuffer, TransformError, move, quaternion
+from lkcat.scene.geometry.rigid import move, quaternion
+from lkcat.scene.geometry.transforms import Transform, TransformBuffer, TransformError
+from lkcat.scene.stamps import SECOND
 
 STILL = (0, 0, 0, 1)
 
@@ -19,12 +20,12 @@ def driving(*seconds):
     return buffer
 
 
-def test_f24_optical_and_body_axes():
+def test_optical_and_body_axes():
     assert move(driving().lookup("base", "optical", 5), (0.4, 0, 2)) == pytest.approx([2, -0.4, 0])
     assert move(driving().lookup("optical", "base", 5), (2, -0.4, 0)) == pytest.approx([0.4, 0, 2])
 
 
-def test_f24_quaternions_are_normalised_or_refused():
+def test_quaternions_are_normalised_or_refused():
     buffer = TransformBuffer()
     buffer.add(Transform(0, "a", "b", (0, 0, 0), (0, 0, 0.9, 0.9), static=True))
     buffer.add(Transform(0, "a", "b", (1, 0, 0), (0, 0, 0, 0), static=True))
@@ -42,18 +43,18 @@ def test_poses_are_interpolated_in_any_order_of_arrival():
 
 
 @pytest.mark.parametrize(("target", "seconds"), [("odom", 2.04), ("odom", 0.5), ("map", 1.5)])
-def test_f25_nothing_is_guessed_and_both_frames_are_named(target, seconds):
+def test_nothing_is_guessed_and_both_frames_are_named(target, seconds):
     with pytest.raises(TransformError, match=f"from 'optical' to '{target}'"):
         driving(1, 2).lookup(target, "optical", round(seconds * SECOND), wait=0.01)
 
 
-def test_f25_a_lookup_waits_without_blocking_reception():
+def test_a_lookup_waits_without_blocking_reception():
     buffer = driving(1)
     threading.Timer(0.05, buffer.add, [Transform(2 * SECOND, "odom", "base", (2, 0, 0), STILL)]).start()
     assert buffer.lookup("odom", "base", round(1.25 * SECOND), wait=20)[0, 3] == pytest.approx(1.25)
 
 
-def test_f26_a_second_lap_replaces_the_first():
+def test_a_second_lap_replaces_the_first():
     buffer = driving(50, 60, 1, 2)
     assert buffer.lookup("odom", "optical", SECOND)[0, 3] == 1
     with pytest.raises(TransformError):

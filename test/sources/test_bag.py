@@ -13,9 +13,10 @@ from support.mutation import mutated
 
 from lkcat.errors import InputError
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Depth, Frame
-from lkcat.scene.transforms import Transform
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag, bag_name
 from lkcat.sources.playback import Playback, Played
 from lkcat.sources.recording import IMAGE_TOPIC, record
@@ -61,7 +62,7 @@ def snapshot(folder):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_f38_every_kind_of_bag_gives_the_same_and_is_left_untouched(kind, entries, tmp_path, monkeypatch):
+def test_every_kind_of_bag_gives_the_same_and_is_left_untouched(kind, entries, tmp_path, monkeypatch):
     path = KINDS[kind](tmp_path / "run", entries)
     (tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
@@ -79,14 +80,14 @@ def test_f38_every_kind_of_bag_gives_the_same_and_is_left_untouched(kind, entrie
 
 
 @pytest.mark.parametrize("kind", ["mcap", "sqlite3", "ros1"])
-def test_f38_a_path_may_hold_any_letters(kind, entries, tmp_path):
+def test_a_path_may_hold_any_letters(kind, entries, tmp_path):
     KINDS[kind](tmp_path / "run", entries)
     (odd := tmp_path / "Küche #2 ?50%").mkdir()
     moved = shutil.move(next(tmp_path.glob("run*")), odd)
     assert len(intact_frames(play(moved)[0])) == FRAMES
 
 
-def test_f38_static_transforms_from_before_the_start_are_kept(entries, tmp_path):
+def test_static_transforms_from_before_the_start_are_kept(entries, tmp_path):
     events, _ = play(bag_files.split(tmp_path / "run", entries), start=19.5, end=21.5)
     assert intact_frames(events) == [20, 21]
     assert events[0] == STATIC
@@ -94,7 +95,7 @@ def test_f38_static_transforms_from_before_the_start_are_kept(entries, tmp_path)
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
 @pytest.mark.parametrize("metadata", [None, "", "{[", "no storage"])
-def test_f39_the_storage_is_recognised_without_metadata(storage, metadata, entries, tmp_path, caplog):
+def test_the_storage_is_recognised_without_metadata(storage, metadata, entries, tmp_path, caplog):
     file = bag_files.ros2(tmp_path / "run", entries, storage) / "metadata.yaml"
     if metadata is None:
         file.unlink()
@@ -123,7 +124,7 @@ def test_f39_the_storage_is_recognised_without_metadata(storage, metadata, entri
     ],
 )
 @pytest.mark.parametrize("share", [0.5, 0.83])
-def test_f39_a_file_that_is_cut_off_gives_its_intact_frames(kind, share, entries, tmp_path, caplog):
+def test_a_file_that_is_cut_off_gives_its_intact_frames(kind, share, entries, tmp_path, caplog):
     path = KINDS[kind](tmp_path / "run", entries)
     file = only_file(path) if path.is_dir() else path
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
@@ -133,7 +134,7 @@ def test_f39_a_file_that_is_cut_off_gives_its_intact_frames(kind, share, entries
     assert "is damaged" in caplog.text and f"got {len(numbers)} frames" in caplog.text
 
 
-def test_f39_a_damaged_chunk_costs_only_its_own_frames(entries, tmp_path):
+def test_a_damaged_chunk_costs_only_its_own_frames(entries, tmp_path):
     file = bag_files.bare_mcap(tmp_path / "run", entries, "ZSTD")
     data = bytearray(file.read_bytes())
     data[data.index(b"\x28\xb5\x2f\xfd", len(data) // 2)] = 0
@@ -144,14 +145,14 @@ def test_f39_a_damaged_chunk_costs_only_its_own_frames(entries, tmp_path):
     assert FRAMES - 3 <= len(numbers) < FRAMES and damage
 
 
-def test_f39_a_lost_part_is_named(entries, tmp_path):
+def test_a_lost_part_is_named(entries, tmp_path):
     path = bag_files.ros2(tmp_path / "run", entries)
     text = (path / "metadata.yaml").read_text()
     (path / "metadata.yaml").write_text(text.replace("  - run.mcap", "  - run.mcap\n  - run_1.mcap"))
     assert play(path)[1] == ["run_1.mcap is missing"]
 
 
-def test_f39_messages_in_a_write_ahead_log_are_read_from_a_copy(entries, tmp_path):
+def test_messages_in_a_write_ahead_log_are_read_from_a_copy(entries, tmp_path):
     file = only_file(bag_files.ros2(tmp_path / "run", entries, "SQLITE3"))
     with closing(sqlite3.connect(file)) as database:
         database.executescript(
@@ -166,7 +167,7 @@ def test_f39_messages_in_a_write_ahead_log_are_read_from_a_copy(entries, tmp_pat
 
 @pytest.mark.parametrize("kind", ["bare mcap", "bare db3", "ros1"])
 @pytest.mark.parametrize("size", [0, 5, 60])
-def test_f39_with_nothing_readable_there_is_a_repair_hint(kind, size, entries, tmp_path):
+def test_with_nothing_readable_there_is_a_repair_hint(kind, size, entries, tmp_path):
     file = KINDS[kind](tmp_path / "run", entries)
     file.write_bytes(file.read_bytes()[:size])
     with pytest.raises(InputError, match=r"nothing in .* can be read.*reindex"):

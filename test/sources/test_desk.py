@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from lkcat.errors import InputError
-from lkcat.scene.frame import SECOND, Depth, Frame
-from lkcat.scene.transforms import Transform, TransformBuffer, move
+from lkcat.scene.geometry.rigid import move
+from lkcat.scene.geometry.transforms import Transform, TransformBuffer
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk as sim
 
 

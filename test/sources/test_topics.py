@@ -59,7 +59,7 @@ def test_another_camera_brings_its_own_depth_and_calibration(realsense):
 
 
 @pytest.mark.parametrize("name", ["/image", "/a/tf"])
-def test_f38_a_wrong_topic_lists_the_image_topics(realsense, name):
+def test_a_wrong_topic_lists_the_image_topics(realsense, name):
     with pytest.raises(InputError, match=r"its image topics are .*/a/cam/color/image_raw, ") as caught:
         choose_topics(realsense, Topics(name))
     assert "camera_info" not in str(caught.value)

@@ -13,7 +13,8 @@ import lkcat
 from lkcat.cli import lkcat as commands
 from lkcat.errors import LkcatError
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.frame import SECOND, Frame
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import (
     Desk,
     Item,

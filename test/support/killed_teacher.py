@@ -12,7 +12,7 @@ import time
 from support.taught import triangles
 
 import lkcat
-from lkcat.workflows.store import ModelStore
+from lkcat.teaching.store import ModelStore
 
 
 def teach(path, learned=None):

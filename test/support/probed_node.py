@@ -25,7 +25,7 @@ if __name__ == "__main__":
     from numba.core.dispatcher import Dispatcher
     from rclpy.executors import Executor
 
-    from lkcat.workflows.engine import Engine
+    from lkcat.engine import Engine
     from lkcat_ros import outputs
 
     announce(Dispatcher, "compile", "compiles")

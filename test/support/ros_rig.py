@@ -31,7 +31,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from lkcat.scene.transforms import quaternion
+from lkcat.scene.geometry.rigid import quaternion
 from lkcat.sources.desk import OPTICAL_FRAME, WORLD_FRAME
 
 PATIENCE = float(os.environ.get("LKCAT_TEST_PATIENCE", 120))

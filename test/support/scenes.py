@@ -6,10 +6,11 @@ import numpy as np
 
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
+from lkcat.pictures.colours import NAMES, colour_shares
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.colours import NAMES, colour_shares
-from lkcat.scene.frame import SECOND, Depth, Frame
 from lkcat.scene.pipeline import Pipeline, PipelineSettings
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import OPTICAL_FRAME, START, Desk, Item, look_at, make_thing, photograph
 
 SIZE = (320, 240)

@@ -7,9 +7,10 @@ import numpy as np
 from support.shapes import shape
 
 import lkcat
+from lkcat.engine import Engine, EngineSettings
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.frame import SECOND, Frame
-from lkcat.workflows.engine import Engine, EngineSettings
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.stamps import SECOND
 
 
 @cache

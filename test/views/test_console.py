@@ -12,11 +12,11 @@ from support.shapes import shape
 from support.taught import model_file, triangles
 
 import lkcat
+from lkcat.engine import Engine, EngineSettings
 from lkcat.errors import SettingError, SetupError
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.frame import Frame
+from lkcat.scene.sensors.frame import Frame
 from lkcat.views.console import Console
-from lkcat.workflows.engine import Engine, EngineSettings
 
 TOKEN = "open sesame"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

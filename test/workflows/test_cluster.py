@@ -18,8 +18,8 @@ from support.bag_scenes import parade, replayed, run
 from lkcat.errors import SetupError
 from lkcat.sources.recording import record
 from lkcat.workflows import cluster
-from lkcat.workflows.fleet import replay_many
-from lkcat.workflows.replay import Job
+from lkcat.workflows.replay.batch import replay_many
+from lkcat.workflows.replay.run import Job
 
 
 @pytest.fixture(scope="module")

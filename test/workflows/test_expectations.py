@@ -8,7 +8,7 @@ from support.mutation import mutated
 
 from lkcat.errors import InputError
 from lkcat.scene.fetch import ErrorCode
-from lkcat.workflows.expectations import Fetch, Span, parse_expectations, read_expectations
+from lkcat.workflows.replay.expectations import Fetch, Span, parse_expectations, read_expectations
 
 SAMPLE = """\
 topic: /camera/image

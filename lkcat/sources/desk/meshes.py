@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lkcat.scene.transforms import Matrix, move
+from lkcat.scene.geometry.rigid import Matrix, move
 
 Mesh = NDArray[np.float64]
 """Triangles x 3 corners x 8: position, normal, and texture coordinates from 0 to 1."""

@@ -10,9 +10,11 @@ import numpy as np
 
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.pixels import ArrayPixels, Image
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import SECOND, Depth, Frame
-from lkcat.scene.transforms import Matrix, Transform, rigid
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import Matrix, rigid
+from lkcat.scene.geometry.transforms import Transform
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk.room import DESK_HEIGHT, Desk, Item
 from lkcat.sources.desk.shot import OPTICAL_FRAME, Shot, look_at, photograph
 from lkcat.sources.desk.things import CATEGORIES, Thing, make_thing

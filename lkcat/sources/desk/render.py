@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
-from lkcat.pictures.pixels import Image
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import Metres
-from lkcat.scene.transforms import Matrix
+from lkcat.pictures.pixels import Image, Metres
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import Matrix
 from lkcat.sources.desk.meshes import Mesh, moved
 
 

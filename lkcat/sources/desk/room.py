@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from lkcat.errors import InputError
 from lkcat.pictures.pixels import Image
-from lkcat.scene.transforms import Matrix, Vector, rigid, vector
+from lkcat.scene.geometry.rigid import Matrix, Vector, rigid, vector
 from lkcat.sources.desk.meshes import Mesh, cuboid, moved, panel
 from lkcat.sources.desk.render import Stage
 from lkcat.sources.desk.textures import surface

@@ -11,10 +11,9 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image, check_size
-from lkcat.scene.camera import Camera
-from lkcat.scene.frame import Mask, Metres
-from lkcat.scene.transforms import Matrix, Vector, vector
+from lkcat.pictures.pixels import Image, Mask, Metres, check_size
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import Matrix, Vector, vector
 from lkcat.sources.desk.render import render
 from lkcat.sources.desk.room import DESK_HEIGHT, Desk, Item
 

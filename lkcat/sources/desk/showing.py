@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from lkcat.scene.transforms import Matrix, rigid
+from lkcat.scene.geometry.rigid import Matrix, rigid
 from lkcat.sources.desk.meshes import Mesh, lathe, moved
 from lkcat.sources.desk.room import DESK_HEIGHT, Desk, Item
 from lkcat.sources.desk.shot import look_at

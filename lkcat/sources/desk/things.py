@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from lkcat.errors import InputError
 from lkcat.pictures.pixels import Image
-from lkcat.scene.transforms import Vector, vector
+from lkcat.scene.geometry.rigid import Vector, vector
 from lkcat.sources.desk.meshes import Mesh, cuboid, handle, lathe
 from lkcat.sources.desk.textures import PAINTS, label, paint
 

@@ -13,16 +13,16 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.model.examples import BACKGROUND
 from lkcat.model.model import Model
 from lkcat.scene.fetch import FetchFeedback, FetchGoal, FetchRequest
+from lkcat.teaching.gather import MaskedCrop, view_of
+from lkcat.teaching.goal import TeachFeedback, TeachGoal, TeachRequest
 from lkcat.views.console.access import STATIC, Handler
 from lkcat.views.console.feed import Feed, data_url, described
 from lkcat.views.explanation import explain_picture
-from lkcat.workflows.engine import Engine
-from lkcat.workflows.gather import View, view_of
-from lkcat.workflows.teaching import TeachFeedback, TeachGoal, TeachRequest
 
 MAX_REQUEST_BYTES = 16_384
 HELD_VIEWS = 32
@@ -59,7 +59,7 @@ class _Api:
         self._engine, self._feed = engine, Feed(engine)
         self._fetch: tuple[FetchGoal, list[FetchFeedback]] | None = None
         self._teach: tuple[TeachGoal, list[TeachFeedback]] | None = None
-        self._held: OrderedDict[int, View] = OrderedDict()
+        self._held: OrderedDict[int, MaskedCrop] = OrderedDict()
         self._numbers = itertools.count(1)
         self._model, self._edition = engine.model, next(self._numbers)
 
@@ -155,7 +155,7 @@ class _Api:
     def undo(self, body: _Body) -> Json:
         return {"message": f"undid: {self._engine.undo()}"}
 
-    def _held_view(self, body: _Body) -> View:
+    def _held_view(self, body: _Body) -> MaskedCrop:
         if (view := self._held.get(body.get("held", 0))) is None:
             raise InputError("that view is gone; choose the object again")
         return view

@@ -9,6 +9,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from lkcat.engine import Engine
 from lkcat.errors import InputError
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
@@ -16,7 +17,6 @@ from lkcat.pictures.files import encode_jpeg
 from lkcat.pictures.pixels import Image
 from lkcat.pictures.resize import resize
 from lkcat.scene.result import Result
-from lkcat.workflows.engine import Engine
 
 MAX_RATE = 12.0
 MAX_WIDTH = 960

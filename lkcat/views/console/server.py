@@ -9,10 +9,10 @@ from concurrent.futures import Future
 
 from aiohttp import web
 
+from lkcat.engine import Engine
 from lkcat.errors import SettingError, SetupError
 from lkcat.views.console.access import guard, is_loopback
 from lkcat.views.console.api import application
-from lkcat.workflows.engine import Engine
 
 MIN_TOKEN_LENGTH = 8
 TICK_SECONDS = 0.2

@@ -11,9 +11,9 @@ import numpy as np
 
 from lkcat.errors import InputError
 from lkcat.model.model import Model
-from lkcat.scene.frame import SECOND
 from lkcat.scene.pipeline import Pipeline, PipelineSettings
 from lkcat.scene.result import Lack, NoPose, Result
+from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import REPAIR, Bag
 from lkcat.sources.playback import Playback, Played
 from lkcat.sources.topics import Topics, choose_topics

@@ -7,8 +7,8 @@ from collections.abc import Generator
 import lkcat
 from lkcat.errors import LkcatError
 from lkcat.model.model import Model
+from lkcat.teaching.store import current_path
 from lkcat.workflows.doctor.finding import Finding
-from lkcat.workflows.store import current_path
 
 FEW_VIEWS = 5
 

@@ -1,0 +1,1 @@
+"""Pretrained networks: their weights, their ONNX graphs, and running them."""

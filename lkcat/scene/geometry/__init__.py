@@ -1,0 +1,1 @@
+"""Cameras, rigid motions, the transform tree, depth surfaces and fitted bodies."""

@@ -1,0 +1,1 @@
+"""A camera's messages, and how they become one `Observation` for each frame."""

@@ -1,0 +1,1 @@
+"""Objects from frame to frame in one camera's image."""

@@ -1,0 +1,1 @@
+"""The map of objects, and requests about them."""

@@ -1,0 +1,1 @@
+"""A bag through the engine, and checks of what it should show."""
