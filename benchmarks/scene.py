@@ -36,7 +36,8 @@ from lkcat.scene.sensors.frame import Depth, Frame, to_metres
 from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk as sim
 from lkcat.sources.recording import record
-from lkcat.workflows.replay.run import Job, replay
+from lkcat.workflows.replay.job import Job
+from lkcat.workflows.replay.run import replay
 
 KINECT = Camera(640, 480, 525.0, 525.0, 319.5, 239.5, "camera")
 PARTS = ("tabletop", "simulated", "late-depth", "rooms", "desk-video")
@@ -186,9 +187,7 @@ def desk_video(folder: Path, model: Model) -> None:
     results: list[Result] = []
     with tempfile.TemporaryDirectory() as scratch:
         bag = record(Path(scratch) / "bag", video_messages(folder))
-        replay(
-            model, Job(bag, objects=True), lambda seconds, result: results.append(result.in_frame("world"))
-        )
+        replay(model, Job(bag, objects=True), lambda result: results.append(result.in_frame("world")))
     placed = [[found for found in result.detections if found.placement] for result in results]
     tracks = defaultdict(list)
     for found in (found for frame in placed for found in frame):

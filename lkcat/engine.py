@@ -1,29 +1,36 @@
-"""The pipeline, its model's store and the running goals: the one object that the node and the console drive.
+"""The one object that the node, replay, the console and the demo drive.
 
-One fetch goal and one teach goal can run side by side, and a new one supersedes its like. Changes to
-the model take turns, and each is saved before it is put to work.
+It owns the goals, and decides which frames get a look for objects. One fetch goal and one teach goal
+can run side by side, and a new one supersedes its like. Changes to the model take turns, and each is
+saved before it is put to work.
 """
 
 from __future__ import annotations
 
 import logging
+import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from lkcat.errors import InputError, ModelError
 from lkcat.model.model import Model
 from lkcat.pictures.folders import name_key
-from lkcat.scene.fetch import ErrorCode, FetchFeedback, FetchGoal, FetchRequest, FetchSettings
+from lkcat.scene.fetch import FetchGoal, FetchRequest, FetchSettings
+from lkcat.scene.fetch_outcome import ErrorCode, FetchFeedback
 from lkcat.scene.goal import Clock, Goal
-from lkcat.scene.pipeline import Pipeline, PipelineSettings
+from lkcat.scene.naming.schedule import Focus
+from lkcat.scene.pipeline import Pipeline
 from lkcat.scene.result import Result
-from lkcat.scene.sensors.frame import Frame
-from lkcat.settings import Settings
+from lkcat.scene.sensors.frame import Frame, Message
+from lkcat.scene.settings import PipelineSettings
+from lkcat.scene.stamps import SECOND
+from lkcat.settings import Settings, setting
 from lkcat.teaching.gather import MaskedCrop
 from lkcat.teaching.goal import TeachCode, TeachFeedback, TeachGoal, TeachRequest, TeachSettings
 from lkcat.teaching.store import ModelStore
@@ -32,46 +39,66 @@ log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 2.0
 CLOSE_SECONDS = 1.0
+MAX_PERIOD = 60
+
+Drop = Callable[[Frame, InputError], None]
 
 
 @dataclass(frozen=True)
-class EngineSettings(Settings):
+class PerceptionSettings(Settings):
+    """All that bears on what is seen and fetched, and so on a replay."""
+
+    memory_period: float = setting(
+        0.5,
+        "Seconds between looks for objects to remember, given depth and no other need; 0 for never.",
+        0,
+        MAX_PERIOD,
+    )
     scene: PipelineSettings = field(default_factory=PipelineSettings)
     fetch: FetchSettings = field(default_factory=FetchSettings)
+
+
+@dataclass(frozen=True)
+class EngineSettings(PerceptionSettings):
     teach: TeachSettings = field(default_factory=TeachSettings)
 
 
-def _running(goal: Goal | None) -> bool:
-    return goal is not None and not goal.outcome.done()
-
-
 class Engine:
-    """Call `process` from one thread, and all else from any. Starting and ending a goal never blocks."""
+    """Call `process` from one thread, and all else from any. Starting and ending a goal never blocks.
+
+    Given a model in place of a store, it recognises and fetches, and cannot change the model.
+    """
 
     def __init__(
         self,
-        model: str | os.PathLike[str],
+        source: ModelStore | Model,
         settings: EngineSettings | None = None,
-        create: bool = False,
-        preset: str = "fast",
         clock: Clock = time.monotonic,
-        live: bool = True,
+        live: bool = False,
     ) -> None:
-        self._settings = settings or EngineSettings()
-        self.store = ModelStore(model, create, preset)
-        self.pipeline = Pipeline(self.store.model, self._settings.scene, live)
+        self._settings, self._clock = settings or EngineSettings(), clock
+        self._store = source if isinstance(source, ModelStore) else None
+        model = source.model if isinstance(source, ModelStore) else source
+        self.pipeline = Pipeline(model, self._settings.scene, live)
         self.latest: Result | None = None
         """The newest result, while somebody watches."""
-        self._clock = clock
-        self._fetch: FetchGoal | None = None
+        self._fetches: tuple[FetchGoal, ...] = ()
         self._teach: TeachGoal | None = None
-        self._watched_until = 0.0
+        self._focus: tuple[list[Focus], Focus | None] = [], None
+        self._looked_at, self._depths_then = -MAX_PERIOD * SECOND, 0
+        self._watched_until = -math.inf
         self._goals = threading.RLock()
         self._writing = threading.Lock()
 
     @property
     def model(self) -> Model:
         return self.pipeline.model
+
+    @property
+    def store(self) -> ModelStore:
+        if self._store is None:
+            raise ModelError("this model was not opened from a file, so it cannot be changed")
+        return self._store
 
     @property
     def settings(self) -> EngineSettings:
@@ -82,50 +109,72 @@ class Engine:
         self._settings, self.pipeline.settings = settings, settings.scene
 
     @property
-    def busy(self) -> bool:
-        return _running(self._fetch) or _running(self._teach)
+    def running(self) -> list[Goal]:
+        return [goal for goal in (*self._fetches, self._teach) if goal and not goal.outcome.done()]
 
     @property
     def needs_frames(self) -> bool:
-        return self.busy or self._clock() < self._watched_until
+        return bool(self.running) or self._clock() < self._watched_until
 
     def watch(self) -> None:
         """Look for all objects and keep `latest` for the next moments."""
         self._watched_until = self._clock() + WATCH_SECONDS
 
-    def warm_up(self) -> None:
-        self.pipeline.warm_up()
+    def feed(
+        self, messages: Iterable[Message], drop: Drop | None = None, objects: bool = False
+    ) -> Iterator[Result]:
+        """The result of each frame among messages in order of arrival. One with bad pixels goes to `drop`."""
+        for message in messages:
+            if not isinstance(message, Frame):
+                self.pipeline.add(message)
+                continue
+            try:
+                result = self.process(message, objects)
+            except InputError as error:
+                if drop is None:
+                    raise
+                drop(message, error)
+            else:
+                yield result
 
-    def process(self, frame: Frame, objects: bool = False, arrived: float | None = None) -> Result:
-        """Run the pipeline and the goals on a frame that was received at `arrived` on the engine's clock."""
-        fetch = self._fetch if _running(self._fetch) else None
-        teach = self._teach if self._teach and self._teach.gathering else None
-        watched = self._clock() < self._watched_until
-        outlines = teach is not None and bool(teach.request.track or self.pipeline.expects_depth)
-        wanted = objects or watched or outlines or fetch is not None
-        result = self.pipeline.process(frame, wanted, fetch.focus if fetch else None)
+    def process(self, frame: Frame, objects: bool = False) -> Result:
+        """Run the pipeline and the goals on a frame. With `objects` they are looked for in any case."""
+        stream, watched = self.pipeline.stream, self._clock() < self._watched_until
+        fetches = [goal for goal in self._fetches if not goal.outcome.done()]
+        teach = [self._teach] if self._teach and self._teach.gathering else []
+        needs_outlines = any(goal.request.track or stream.expects_depth for goal in teach)
+        if looks := bool(objects or watched or fetches or needs_outlines or self._is_memory_due(frame.stamp)):
+            self._looked_at, self._depths_then = frame.stamp, stream.depths.count
+        goals: list[Goal] = [*fetches, *teach]
+        try:
+            result = self.pipeline.process(frame, looks, self._focus_of(fetches))
+        except Exception as error:
+            for goal in () if isinstance(error, InputError) else goals:
+                goal.crash(error)
+            raise
         self.latest = result if watched else None
-        for goal in (fetch, teach):
-            if goal:
-                goal.observe(result, arrived)
+        for goal in goals:
+            _guarded(goal, partial(goal.observe, result))
         return result
 
     def tick(self) -> None:
         """Keep deadlines while no frames come."""
-        for goal in (self._fetch, self._teach):
-            if goal:
-                goal.tick()
+        for goal in self.running:
+            _guarded(goal, goal.tick)
 
     def fetch(
-        self, request: FetchRequest, on_feedback: Callable[[FetchFeedback], None] | None = None
+        self,
+        request: FetchRequest,
+        on_feedback: Callable[[FetchFeedback], None] | None = None,
+        supersede: bool = True,
     ) -> FetchGoal:
         """Start looking. A request that fails at once leaves the running goal alone."""
         with self._goals:
             goal = FetchGoal(request, self.pipeline, self._settings.fetch, self._clock, on_feedback)
-            if _running(goal):
-                earlier, self._fetch = self._fetch, goal
-                if earlier:
+            if not goal.outcome.done():
+                for earlier in self._fetches if supersede else ():
                     earlier.end(ErrorCode.SUPERSEDED, f"superseded by the goal {request.query!r}")
+                self._fetches = (*(other for other in self._fetches if not other.outcome.done()), goal)
         return goal
 
     def teach(
@@ -135,15 +184,15 @@ class Engine:
         with self._goals:
             commit = partial(self._change, store=self.store)
             goal = TeachGoal(request, self.model, commit, self._settings.teach, self._clock, on_feedback)
-            if _running(goal):
+            if not goal.outcome.done():
                 self._stop_gathering(f"superseded by the goal to {request.step}")
                 self._teach = goal
         return goal
 
     def stop_goals(self) -> None:
         with self._goals:
-            if self._fetch:
-                self._fetch.end(ErrorCode.INACTIVE, "the node was deactivated")
+            for goal in self._fetches:
+                goal.end(ErrorCode.INACTIVE, "the node was deactivated")
             if self._teach:
                 self._teach.end(TeachCode.INACTIVE, "the node was deactivated; the model is unchanged")
 
@@ -178,7 +227,7 @@ class Engine:
             with self._goals:
                 if self._teach:
                     self._teach.end(TeachCode.SUPERSEDED, f"superseded: the model {store.path} was loaded")
-                self.store = store
+                self._store = store
                 self._put_to_work()
 
     def _change(
@@ -208,8 +257,8 @@ class Engine:
             if model is before:
                 return
             self.pipeline.model = model
-            if self._fetch and _running(self._fetch):
-                self._fetch.use_model(model)
+            for goal in self._fetches:
+                goal.use_model(model)
             gone = {*map(name_key, before.categories)} - {*map(name_key, model.categories)}
             if self._teach and name_key(self._teach.category) in gone:
                 self._stop_gathering(f"superseded: {self._teach.category} was forgotten or renamed")
@@ -217,3 +266,27 @@ class Engine:
     def _stop_gathering(self, reason: str) -> None:
         if self._teach and self._teach.gathering:
             self._teach.end(TeachCode.SUPERSEDED, reason)
+
+    def _is_memory_due(self, stamp: int) -> bool:
+        """For the first frame in each period of the stamps, so that a replay looks at the node's frames."""
+        period, stream = round(self._settings.memory_period * SECOND), self.pipeline.stream
+        if not (period and stream.depths.count) or stamp // period == self._looked_at // period:
+            return False
+        return stream.expects_depth or stream.depths.count > self._depths_then  # Its clock may be another.
+
+    def _focus_of(self, fetches: list[FetchGoal]) -> Focus | None:
+        """What the running goals want between them: the same object for as long as they are the same."""
+        if (own := [goal.focus for goal in fetches]) != self._focus[0]:
+            self._focus = own, Focus(frozenset().union(*(focus.categories for focus in own))) if own else None
+        return self._focus[1]
+
+
+def _guarded(goal: Goal, step: Callable[[], None]) -> None:
+    """A fault in one goal ends that goal alone. Bad pixels are the frame's fault."""
+    try:
+        step()
+    except InputError:
+        raise
+    except Exception as error:
+        log.exception("a goal failed")
+        goal.crash(error)

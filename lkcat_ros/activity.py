@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any
 
 from rclpy.node import Node
@@ -22,6 +23,16 @@ from lkcat_ros.worker import Worker
 TICK_SECONDS = 0.2
 
 
+@dataclass
+class Running:
+    """What the node's servers work on."""
+
+    engine: Engine | None = None
+    """There while the node is configured."""
+    activity: Activity | None = None
+    """There while the node is active."""
+
+
 class Activity:
     def __init__(self, node: Node, engine: Engine, outputs: Outputs, settings: NodeSettings) -> None:
         self.settings = settings
@@ -31,7 +42,6 @@ class Activity:
         """Seconds from the arrival of the latest frame to the publishing of its results."""
         self.engine, self._outputs = engine, outputs
         self._requests = FrameRequests()
-        self._looked = -math.inf
         self.worker = Worker(self._process)
         self._input_thread = InputThread(node)
         self.inputs = Inputs(node, self._input_thread, engine.pipeline, self._on_image)
@@ -63,18 +73,11 @@ class Activity:
         message, arrived = arrival
         try:
             watched = self._outputs.watched()
-            objects = bool(watched) or self._memory_due(arrived)
-            result = self.engine.process(decode_frame(message), objects, arrived)
+            result = self.engine.process(decode_frame(message, arrived), bool(watched))
             self._outputs.publish(result, watched)
         except Exception as error:  # No frame may end the worker.
             self.inputs.image.drop(error)
             return
-        self._requests.answer(result, arrived)
+        self._requests.answer(result)
         self.latest, self.age = result, time.monotonic() - arrived
         self.processed += 1
-        if result.attention:
-            self._looked = arrived
-
-    def _memory_due(self, now: float) -> bool:
-        period, depth = self.settings.memory_period, self.inputs.depth
-        return 0 < period <= now - self._looked and depth.count > 0 and depth.silence < 1.0

@@ -11,9 +11,11 @@ from lkcat_ros.msg import Sighting
 from rclpy.action.server import ServerGoalHandle
 
 from lkcat.engine import Engine
-from lkcat.scene.fetch import FetchFeedback, FetchGoal, FetchOutcome, FetchRequest, Match, Region
+from lkcat.scene.fetch import FetchGoal, FetchRequest
+from lkcat.scene.fetch_outcome import FetchFeedback, FetchOutcome, Match
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import vector
+from lkcat.scene.world.query import Region
 from lkcat_ros.outputs import messages
 
 
@@ -47,7 +49,7 @@ def result(outcome: FetchOutcome) -> Fetch.Result:
         answer.last_seen = Sighting(
             header=messages.header(seen.stamp, seen.frame_id),
             track_id=int(seen.track),
-            category=seen.category,
+            category=seen.category or "",
             confidence=float(seen.confidence),
             colours=list(seen.colours),
             **_geometry(seen.placement),

@@ -31,8 +31,8 @@ class FrameRequests:
             self.waiting.append(request)
         return request.answer
 
-    def answer(self, result: Result, arrived: float) -> None:
-        self._settle(lambda request: request.since <= arrived, result)
+    def answer(self, result: Result) -> None:
+        self._settle(lambda request: request.since <= result.frame.arrived, result)
 
     def expire(self, now: float) -> None:
         self._settle(lambda request: request.deadline <= now, None)

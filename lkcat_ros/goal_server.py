@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
 
+from lkcat.scene.goal import internal_error
+from lkcat_ros.activity import Running
 from lkcat_ros.spinning import finished
 
-if TYPE_CHECKING:
-    from lkcat_ros.categorizer import Categorizer
+log = logging.getLogger(__name__)
 
 RESULT_SECONDS = 15
 """How long a result can be asked for. rclpy's default keeps each for 15 minutes."""
@@ -24,25 +27,29 @@ class GoalServer:
     Only `_execute` ends a goal, so each gets exactly one result, whatever coincides.
     """
 
-    def __init__(self, node: Categorizer, action: Any, name: str, translation: ModuleType) -> None:
-        self._node, self._action, self._translation = node, action, translation
+    def __init__(self, node: Node, running: Running, action: Any, name: str, translation: ModuleType) -> None:
+        self._node, self._running, self._action, self._translation = node, running, action, translation
         self._goals: dict[bytes, Any] = {}
+        self._failures: dict[bytes, Exception] = {}
         self._server = ActionServer(
             node,
             action,
             name,
             self._execute,
             callback_group=ReentrantCallbackGroup(),
-            goal_callback=lambda _: GoalResponse.ACCEPT if node.activity else GoalResponse.REJECT,
+            goal_callback=lambda _: GoalResponse.ACCEPT if running.activity else GoalResponse.REJECT,
             handle_accepted_callback=self._accept,
             cancel_callback=self._cancel,
             result_timeout=RESULT_SECONDS,
         )
 
     def _accept(self, handle: ServerGoalHandle) -> None:
-        handle.execute()  # Only schedules `_execute`, which also ends the goal should `start` raise.
-        goal = self._translation.start(self._node.engine, handle, self._node.get_clock().now().nanoseconds)
-        self._goals[bytes(handle.goal_id.uuid)] = goal
+        handle.execute()  # Only schedules `_execute`.
+        key, now = bytes(handle.goal_id.uuid), self._node.get_clock().now().nanoseconds
+        try:
+            self._goals[key] = self._translation.start(self._running.engine, handle, now)
+        except Exception as error:
+            self._failures[key] = error
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if goal := self._goals.get(bytes(handle.goal_id.uuid)):
@@ -52,10 +59,14 @@ class GoalServer:
     async def _execute(self, handle: ServerGoalHandle) -> Any:
         key = bytes(handle.goal_id.uuid)
         try:
+            if key in self._failures:
+                raise self._failures.pop(key)
             result = self._translation.result(await finished(self._node, self._goals[key].outcome))
         except Exception as error:  # rclpy would send an empty result, whose code 0 means success.
-            self._node.get_logger().error(f"a goal failed: {error!r}")
-            result = self._action.Result(error_code=self._action.Result.INVALID_GOAL, message=repr(error))
+            log.exception("a goal failed")
+            result = self._action.Result(
+                error_code=self._action.Result.INTERNAL_ERROR, message=internal_error(error)
+            )
         finally:
             self._goals.pop(key, None)
         if result.error_code == 0:

@@ -28,17 +28,17 @@ class Inputs:
         self, node: Node, group: CallbackGroup, pipeline: Pipeline, on_image: Callable[[Any], None]
     ) -> None:
         def add_depth(message: Any) -> None:
-            pipeline.add_depth(decode_depth(message, pipeline.settings.depth_unit))
+            pipeline.add(decode_depth(message, pipeline.settings.depth_unit))
 
         def add_transforms(message: Any, static: bool = False) -> None:
             for transform in decode_transforms(message, static):
-                pipeline.add_transform(transform)
+                pipeline.add(transform)
 
         stream = partial(Stream, node, group)
         self.image = stream("image", IMAGE, on_image)
         self.depth = stream("depth", DEPTH, add_depth)
-        self.camera_info = stream("camera_info", CAMERA_INFO, lambda m: pipeline.set_camera(decode_camera(m)))
-        self.boxes = stream("boxes", BOXES, lambda m: pipeline.add_boxes(decode_boxes(m)))
+        self.camera_info = stream("camera_info", CAMERA_INFO, lambda m: pipeline.add(decode_camera(m)))
+        self.boxes = stream("boxes", BOXES, lambda m: pipeline.add(decode_boxes(m)))
         self.tf = stream("tf", TF, add_transforms)
         self.tf_static = stream("tf_static", TF_STATIC, lambda m: add_transforms(m, static=True))
         self.streams = (self.image, self.depth, self.camera_info, self.boxes, self.tf, self.tf_static)

@@ -9,7 +9,7 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
-from lkcat_ros.memory import tune_allocator
+from lkcat.compute.memory import reuse_large_blocks, share_one_heap
 
 if TYPE_CHECKING:
     from rclpy.executors import Executor
@@ -27,7 +27,8 @@ def main() -> None:
     # Before any import starts a thread: then all threads inherit the mask, and no signal interrupts one.
     signal.pthread_sigmask(signal.SIG_BLOCK, {*STOP_SIGNALS, FAILED})
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-    tune_allocator()
+    share_one_heap()
+    reuse_large_blocks()
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions

@@ -5,19 +5,18 @@ from __future__ import annotations
 import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Rename, Undo
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
 
 from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.messages.decode import decode_frame
+from lkcat_ros.activity import Running
 from lkcat_ros.outputs import messages
 from lkcat_ros.spinning import finished
-
-if TYPE_CHECKING:
-    from lkcat_ros.categorizer import Categorizer
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +29,8 @@ Handler = Callable[[Engine, Any, Any], Awaitable[None]]
 class Services:
     """Each handler fills in its response, or raises the error that becomes its `message`."""
 
-    def __init__(self, node: Categorizer) -> None:
-        self._node = node
+    def __init__(self, node: Node, running: Running) -> None:
+        self._node, self._running = node, running
         self._changes = ThreadPoolExecutor(1, "changes")
         self._group = ReentrantCallbackGroup()
         self._serve(Classify, "~/classify", self._classify)
@@ -44,9 +43,9 @@ class Services:
     def _serve(self, kind: Any, name: str, handler: Handler) -> None:
         async def respond(request: Any, response: Any) -> Any:
             try:
-                if self._node.engine is None:
+                if self._running.engine is None:
                     raise InputError("the node is unconfigured; configure and activate it first")
-                await handler(self._node.engine, request, response)
+                await handler(self._running.engine, request, response)
                 response.success = True
             except (LkcatError, OSError) as error:
                 response.message = str(error)
@@ -58,7 +57,7 @@ class Services:
         self._node.create_service(kind, name, respond, callback_group=self._group)
 
     async def _classify(self, engine: Engine, request: Any, response: Any) -> None:
-        image, activity = request.image, self._node.activity
+        image, activity = request.image, self._running.activity
         if activity is None:
             raise InputError("the node is inactive; activate it first")
         if len(image.data) or image.width or image.height:
@@ -72,7 +71,7 @@ class Services:
             camera = activity.inputs.image
             why = (
                 camera.fault or camera.cause
-                if self._node.activity is activity
+                if self._running.activity is activity
                 else "the node was deactivated"
             )
             raise InputError(f"no usable image came on {camera.topic or camera.name}: {why}")

@@ -35,12 +35,6 @@ class NodeSettings(EngineSettings):
     )
     silence_warning: float = setting(5.0, "Seconds without a message before the node says why.", 0.5, 3600)
     on_demand: bool = setting(False, "Recognise only for a goal, a request or the console.")
-    memory_period: float = setting(
-        0.5,
-        "Seconds between looks for objects to remember, given depth and no other need; 0 for never.",
-        0,
-        60,
-    )
     threads: int = setting(0, "Most threads for recognition; 0 for LKCAT_THREADS or all cores.", 0, 1024)
     console_port: int = setting(0, "Port of the web console; 0 for none.", 0, 65535)
     console_host: str = setting("127.0.0.1", "Address of the console; beyond loopback it needs a token.")

@@ -19,9 +19,10 @@ from lkcat.sources.recording import record
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-# These serve for ever, or need a cluster, a webcam, or a recording with a hand that turns an object.
+WITH_ROS = ROOT / "docs/integration.md"  # test/ros/test_fetch.py runs its examples.
+# These serve for ever, or need a cluster or a recording with a hand that turns an object.
 # Their words are checked here, and the tests of each feature run them on what they set up.
-ONLY_PARSED = re.compile(r"lkcat (console|teach-bag|prepare)|HOST|expectations/|video_frames\(0\)|Fetch\.")
+ONLY_PARSED = re.compile(r"lkcat (console|teach-bag|prepare)|HOST|expectations/")
 
 
 def blocks(page, *languages):
@@ -51,6 +52,10 @@ def files(tmp_path_factory):
     write_picture(folder / "cup.jpg", views["cup"][0])
     write_picture(folder / "desk.jpg", shot.image)
     cv2.imwrite(str(folder / "desk-depth.png"), np.nan_to_num(shot.depth * 1000).astype(np.uint16))
+    video = cv2.VideoWriter(str(folder / "webcam.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (320, 240))
+    for close_up in desk.close_ups(desk.make_thing("cup", 1), 10, 1, size=(320, 240), lying=0):
+        video.write(close_up.image)
+    video.release()
     for bag in ("kitchen", "my_bag"):
         record(folder / bag, desk.stream(scene, 12, desk.sway(0.45, 30, 0.1), (320, 240), rate=10))
     record(folder / "run", desk.stream(scene, 22, desk.sway(0.45, 30), (160, 120), rate=1))
@@ -78,9 +83,14 @@ def test_commands_run(page, here, request):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES if blocks(page, "python") and page != WITH_ROS],
+    ids=lambda page: page.stem,
 )
-def test_examples_run(page, here):
+def test_examples_run(page, here, request, monkeypatch):
+    """The webcam is a video of a cup."""
+    capture = cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda source: capture("webcam.avi" if source == 0 else source))
     paths = sorted(Path("photos").glob("*/*.jpg"))
     given = {
         "pictures": [cv2.imread(str(path)) for path in paths],
@@ -88,9 +98,11 @@ def test_examples_run(page, here):
         "objects": [int(path.stem) // 3 for path in paths],
     }
     for example in blocks(page, "python"):
-        code = compile(example, page.name, "exec")
-        if not ONLY_PARSED.search(example):
-            exec(code, dict(given))
+        if '"office"' in example:
+            request.getfixturevalue("weights")
+        exec(compile(example, page.name, "exec"), names := dict(given))
+        if "FetchGoal" in example:
+            assert names["goal"].outcome.result(0).message.startswith("found cup")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

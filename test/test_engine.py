@@ -1,14 +1,23 @@
+import shutil
 import threading
+from unittest.mock import Mock
 
 import pytest
+from support import bag_scenes
+from support.scenes import DESK, PaintModel
 from support.shapes import shape
 from support.taught import BLANK, Rig, blurred, model_file, triangles, two_shapes
 
 import lkcat
-from lkcat.errors import ModelError
+from lkcat.engine import Engine, EngineSettings
+from lkcat.errors import InputError, ModelError
 from lkcat.model.model import Model
-from lkcat.scene.fetch import ErrorCode, FetchRequest
+from lkcat.scene.fetch import FetchRequest
+from lkcat.scene.fetch_outcome import ErrorCode
+from lkcat.scene.stamps import SECOND
+from lkcat.sources.desk import START, stream
 from lkcat.teaching.goal import TeachCode, TeachRequest
+from lkcat.teaching.store import ModelStore
 
 TRIANGLE = TeachRequest("triangle", views=6)
 
@@ -155,6 +164,56 @@ def test_a_new_goal_supersedes_its_like_only(rig):
     engine.stop_goals()
     assert (ended(second_fetch).code, ended(second_teach).code) == (ErrorCode.INACTIVE, TeachCode.INACTIVE)
     assert not engine.needs_frames
+
+
+def test_a_crash_in_one_goal_is_an_internal_error_of_that_goal_alone(rig):
+    fetch = rig.engine.fetch(FetchRequest("square"), lambda feedback: 1 / 0)
+    teach = rig.engine.teach(TRIANGLE)
+    rig.show(triangles())
+    assert (ended(fetch).code, ended(teach).code) == (ErrorCode.INTERNAL_ERROR, TeachCode.TAUGHT)
+    assert "ZeroDivisionError" in ended(fetch).message
+
+
+def test_a_crash_in_the_pipeline_ends_the_goals_and_bad_pixels_do_not(rig, monkeypatch):
+    fetch, teach = rig.engine.fetch(FetchRequest("square")), rig.engine.teach(TRIANGLE)
+    for error in InputError("cut off"), KeyError("bug"):
+        assert rig.engine.running == [fetch, teach]
+        monkeypatch.setattr(Model, "classify", Mock(side_effect=error))
+        with pytest.raises(type(error)):
+            rig.show(triangles(1))
+    assert (ended(fetch).code, ended(teach).code) == (ErrorCode.INTERNAL_ERROR, TeachCode.INTERNAL_ERROR)
+
+
+def test_a_crash_while_learning_is_an_internal_error(rig, monkeypatch):
+    monkeypatch.setattr(Model, "teach", Mock(side_effect=KeyError("bug")))
+    goal = rig.engine.teach(TRIANGLE)
+    rig.show(triangles())
+    assert ended(goal).code is TeachCode.INTERNAL_ERROR
+
+
+@pytest.mark.parametrize("first", [0, 4])
+@pytest.mark.parametrize(("period", "depth_every", "looks"), [(0.5, 1, [15, 30]), (0, 1, []), (0.5, 0, [])])
+def test_an_idle_engine_looks_by_the_stamps_while_depth_comes(first, period, depth_every, looks):
+    engine = Engine(PaintModel(), EngineSettings(memory_period=period), clock=lambda: 0.0)
+    messages = stream(
+        DESK, 40 - first, size=(80, 60), depth_every=depth_every, start=START + first * SECOND // 30 + 9
+    )
+    looked = [number for number, result in enumerate(engine.feed(messages), first) if result.attention]
+    assert looked == [first] * bool(looks) + looks
+
+
+def test_renaming_keeps_what_is_remembered(tmp_path):
+    engine = Engine(ModelStore(shutil.copy(bag_scenes.model_file(), tmp_path)))
+    list(engine.feed(bag_scenes.desk_messages(), objects=True))
+    (cup,) = [seen for seen in engine.pipeline.last_seen() if seen.category == "cup"]
+    engine.rename("cup", "beaker")
+    goal = engine.fetch(FetchRequest("a beaker"))
+    goal.expire()
+    assert (ended(goal).last_seen.track, ended(goal).last_seen.category) == (cup.track, "beaker")
+    engine.undo()
+    assert cup in engine.pipeline.last_seen()
+    engine.forget("cup")
+    assert cup.track not in [seen.track for seen in engine.pipeline.last_seen()]
 
 
 def test_forgetting_ends_the_goals_about_that_category(rig):

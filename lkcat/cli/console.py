@@ -40,16 +40,17 @@ def command(
     """
     from lkcat.engine import Engine, EngineSettings
     from lkcat.sources.topics import Topics
+    from lkcat.teaching.store import ModelStore
     from lkcat.views.console import Console
     from lkcat.workflows.live import play
 
-    engine = Engine(model_name, EngineSettings().override(changes), create, preset, live=False)
+    engine = Engine(ModelStore(model_name, create, preset), EngineSettings().override(changes))
     console = Console(engine, host, port, token)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(engine):
         frames = play(source, engine, Topics(**topics))
         next(frames)  # a source that does not work is reported before anything is served
-        engine.warm_up()
+        engine.pipeline.warm_up()
         with console:
             click.echo(f"the console is at {console.url} (Ctrl-C ends it)")
             for _ in frames:

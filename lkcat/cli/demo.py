@@ -36,7 +36,8 @@ def command(query: str, output: Path, save_model: Path | None) -> None:
     click.echo(f"learned {', '.join(model.categories)}")
     if save_model:
         model.save(save_model)
-    outcome, result = demo.fetch_from_desk(model, query)
+    goal = demo.fetch_from_desk(model, query)
+    outcome, result = goal.outcome.result(), goal.latest
     answer = outcome.matches[0].detection if outcome.matches else None
     if result:
         write_picture(output, draw_result(result, answer.track if answer else None))

@@ -43,14 +43,14 @@ def _check_files(
     names: list[str], model_name: str | None, bags: tuple[str, ...], changes: dict[str, str], topics: dict
 ) -> Iterator[Finding]:
     from lkcat.compute.threads import cap_threads
+    from lkcat.engine import PerceptionSettings
     from lkcat.sources.bag import looks_like_bag
     from lkcat.sources.topics import Topics
     from lkcat.workflows.doctor.bag import check_bag
     from lkcat.workflows.doctor.model import check_model
-    from lkcat.workflows.replay.run import ReplaySettings
 
     cap_threads()
-    settings = ReplaySettings().override(changes).scene
+    settings = PerceptionSettings().override(changes).scene
     if names and not model_name and not looks_like_bag(Path(names[0])):
         model_name = names.pop(0)
     model = (yield from check_model(model_name)) if model_name else None

@@ -32,21 +32,23 @@ def command(
     """Draft a bag's expectations file from what a model sees in it."""
     from tqdm import tqdm
 
+    from lkcat.engine import PerceptionSettings
+    from lkcat.scene.fetch import FetchRequest
+    from lkcat.scene.world.grammar import understand
     from lkcat.sources.topics import Topics
-    from lkcat.workflows.replay.checks import understand
     from lkcat.workflows.replay.draft import draft
-    from lkcat.workflows.replay.expectations import Fetch
-    from lkcat.workflows.replay.run import Job, ReplaySettings, replay
+    from lkcat.workflows.replay.job import Job
+    from lkcat.workflows.replay.run import replay
 
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold corrections; choose a new name")
     model = open_model(model_name)
     for query in queries:
         understand(query, model)
-    goals = tuple(Fetch(query, within=timeout) for query in queries)
-    job = Job(bag, Topics(**topics), ReplaySettings().override(changes), objects=True, fetch=goals)
+    goals = tuple(FetchRequest(query, timeout) for query in queries)
+    job = Job(bag, Topics(**topics), PerceptionSettings().override(changes), objects=True, fetch=goals)
     with tqdm(unit="frame", leave=False, disable=None) as progress:
-        summary = replay(model, job, lambda seconds, result: progress.update())
+        summary = replay(model, job, lambda result: progress.update())
     text = draft(job, summary, model.categories)
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)

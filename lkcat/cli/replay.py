@@ -18,7 +18,7 @@ from lkcat.errors import InputError, LkcatError, SettingError
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
-    from lkcat.workflows.replay.run import Job, Summary
+    from lkcat.workflows.replay.job import Job, Summary
 
 _PATH = click.Path(path_type=Path)
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
@@ -62,20 +62,24 @@ def command(
 ) -> None:
     """Run bags through a model without ROS, and check what they should show."""
     import lkcat
+    from lkcat.compute.memory import reuse_large_blocks
+    from lkcat.scene.fetch import FetchRequest
+    from lkcat.scene.world.grammar import understand
     from lkcat.sources.topics import Topics
     from lkcat.teaching.store import current_path
     from lkcat.views.overlay import draw_result
-    from lkcat.workflows.replay.checks import understand
-    from lkcat.workflows.replay.expectations import Fetch
-    from lkcat.workflows.replay.run import Job
+    from lkcat.workflows.replay.job import Job
 
+    reuse_large_blocks()
     model = lkcat.load(model_path := current_path(model_name))
     for query in queries:
         understand(query, model)
-    goals = tuple(Fetch(query, start, timeout) for query in queries)
+    goals = tuple(FetchRequest(query, timeout) for query in queries)
     common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
     common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
-    jobs = list(_jobs(common, bags, expect, output, changes))
+    jobs = [
+        replace(job, settings=job.settings.override(changes)) for job in _jobs(common, bags, expect, output)
+    ]
     for file, ending in ((junit, ".xml"), (report, ".html")):
         if file:
             check_replaceable(file, ending)
@@ -97,50 +101,52 @@ def command(
     _conclude(summaries)
 
 
-def _jobs(
-    common: Job, bags: Sequence[Path], expect: Path | None, output: Path | None, changes: dict[str, str]
-) -> Iterator[Job]:
-    """One job for each bag. The command line wins over the expectations file."""
+def _jobs(common: Job, bags: Sequence[Path], expect: Path | None, output: Path | None) -> Iterator[Job]:
+    """One job for each bag."""
     from lkcat.sources.bag import bag_name
-    from lkcat.sources.topics import Topics
-    from lkcat.workflows.replay.expectations import Expectations, read_expectations
 
     names = [bag_name(bag) for bag in bags]
     ((usual, count),) = Counter(names).most_common(1)
     if count > 1 and (output or (expect and expect.is_dir())):
         raise InputError(f"{count} bags are called {usual!r}, and would share a file; rename them")
     for bag, name in zip(bags, names, strict=True):
-        expected = Expectations()
+        job = replace(common, bag=bag, output=output / name if output and len(bags) > 1 else output)
+        file = expect
         if expect and expect.is_dir():
             files = [expect / f"{name}{ending}" for ending in (".yaml", ".yml")]
-            expected = read_expectations(next(filter(Path.exists, files), files[0]))
-        elif expect:
-            expected = read_expectations(expect)
-        try:
-            settings = common.settings.override(expected.settings)
-        except SettingError as error:
-            raise SettingError(f"{expected.source}: {error}") from None
-        typed = {key: value or vars(expected.topics)[key] for key, value in vars(common.topics).items()}
-        job = replace(common, bag=bag, output=output / name if output and len(bags) > 1 else output)
-        yield replace(job, topics=Topics(**typed), settings=settings.override(changes), expect=expected)
+            file = next(filter(Path.exists, files), files[0])
+        yield _expecting(job, file) if file else job
+
+
+def _expecting(job: Job, file: Path) -> Job:
+    """The job with a file's expectations, settings and topics. The command line's topics win."""
+    from lkcat.sources.topics import Topics
+    from lkcat.workflows.replay.expectations import read_expectations
+
+    expected = read_expectations(file)
+    try:
+        settings = job.settings.override(expected.settings)
+    except SettingError as error:
+        raise SettingError(f"{expected.source}: {error}") from None
+    topics = Topics(**{key: value or vars(expected.topics)[key] for key, value in vars(job.topics).items()})
+    return replace(job, topics=topics, settings=settings, expect=expected)
 
 
 def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:
     from tqdm import tqdm
 
     from lkcat.sources.bag import Bag
-    from lkcat.workflows.replay.run import Replay, Summary, frame_json
+    from lkcat.workflows.replay.job import Summary
+    from lkcat.workflows.replay.run import Replay, frame_json
 
     try:
         with Bag(job.bag) as bag:
             run = Replay(model, job, bag)
             hidden = True if as_json and sys.stdout.isatty() else None
             total = bag.counts[run.topics.image]
-            for seconds, result in tqdm(
-                run.results(), total=total, unit="frame", leave=False, disable=hidden
-            ):
+            for result in tqdm(run.results(), total=total, unit="frame", leave=False, disable=hidden):
                 if as_json:
-                    print_json(frame_json(seconds, result))
+                    print_json(frame_json(result))
             summary = run.summary()
     except InputError as error:  # The reports must show it too.
         return Summary(job.bag, str(error))
@@ -172,7 +178,7 @@ def _show(summary: Summary, as_json: bool, label: dict[str, str]) -> None:
     if as_json:
         for answer in summary.answers:
             print_json(
-                label | {"fetch": {"query": answer.fetch.query, "time": answer.seconds} | answer.outcome}
+                label | {"fetch": {"query": answer.request.query, "time": answer.seconds} | answer.outcome}
             )
     if summary.verdicts or not as_json:
         click.echo(replay_text(summary), err=as_json)
@@ -186,5 +192,8 @@ def _conclude(summaries: Sequence[Summary]) -> None:
         raise InputError(errors[0])
     problems = [f"{len(errors)} of {len(summaries)} bags could not be replayed"] * bool(errors)
     problems += [f"{failed} of {len(verdicts)} expectations failed"] * bool(failed)
-    if problems:
+    crashes = [
+        a.outcome["message"] for s in summaries for a in s.answers if a.outcome["error"] == "INTERNAL_ERROR"
+    ]
+    if problems := problems + crashes[:1]:
         raise LkcatError(", and ".join(problems))

@@ -39,6 +39,7 @@ def command(
     **topics: Any,
 ) -> None:
     """Teach MODEL the object that a span of a bag shows."""
+    from lkcat.engine import PerceptionSettings
     from lkcat.pictures.folders import category_name
     from lkcat.sources.bag import Bag
     from lkcat.sources.playback import Playback
@@ -46,10 +47,9 @@ def command(
     from lkcat.teaching.goal import TeachRequest
     from lkcat.teaching.store import ModelStore
     from lkcat.workflows.bag_views import gather_views
-    from lkcat.workflows.replay.run import ReplaySettings
 
     request = TeachRequest(category_name(category), particular=particular, kind=kind)
-    store, settings = ModelStore(model_name), ReplaySettings().override(changes).scene
+    store, settings = ModelStore(model_name), PerceptionSettings().override(changes).scene
     with Bag(bag) as opened:
         playback = Playback(opened, choose_topics(opened, Topics(**topics)), settings, start, end)
         gathered = gather_views(playback, store.model, views, track)

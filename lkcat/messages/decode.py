@@ -28,10 +28,10 @@ def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec) * SECOND + int(message.header.stamp.nanosec)
 
 
-def decode_frame(message: Any) -> Frame:
+def decode_frame(message: Any, arrived: float = math.inf) -> Frame:
     """An Image or CompressedImage. A malformed one raises `InputError`, here or when its pixels are read."""
     pixels = compressed_pixels(message) if hasattr(message, "format") else raw_pixels(message)
-    return Frame(stamp_of(message), message.header.frame_id, pixels)
+    return Frame(stamp_of(message), message.header.frame_id, pixels, arrived)
 
 
 def decode_depth(message: Any, unit: float = 0.001) -> Depth:

@@ -9,6 +9,8 @@ from concurrent.futures import Future, InvalidStateError
 from typing import Generic, TypeVar
 
 from lkcat.errors import InputError
+from lkcat.scene.result import Result
+from lkcat.scene.sensors.frame import Frame
 
 Clock = Callable[[], float]
 """Seconds that never go back: the steady clock on a robot, the bag's time in a replay."""
@@ -16,8 +18,15 @@ Clock = Callable[[], float]
 MAX_TIMEOUT = 3600.0
 SILENCE = 2.0
 """Seconds without a frame after which the camera counts as stopped."""
+_SILENT_SHARE = 0.75
+"""The same for a short goal, as a share of its timeout."""
 
 Outcome = TypeVar("Outcome")
+
+
+def internal_error(error: Exception) -> str:
+    """What a client is told of a fault in lkcat itself."""
+    return f"internal error: {error!r}; please report it with the log"
 
 
 class Goal(Generic[Outcome]):
@@ -27,6 +36,7 @@ class Goal(Generic[Outcome]):
         self.outcome: Future[Outcome] = Future()
         self.outcome.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
         self.frames = 0
+        self.ended_at = math.inf
         self._clock = clock
         self._started = self._last_frame = clock()
         self._timeout = math.inf
@@ -35,10 +45,22 @@ class Goal(Generic[Outcome]):
     def elapsed(self) -> float:
         return self._clock() - self._started
 
+    @property
+    def deadline(self) -> float:
+        return self._started + self._timeout
+
     def tick(self) -> None:
         """End the goal if its time is up. Call this also while no frames come."""
-        if self.elapsed >= self._timeout and not self.outcome.done():
+        if self._clock() >= self.deadline and not self.outcome.done():
             self.expire()
+
+    def observe(self, result: Result) -> None:
+        """Weigh one frame."""
+        raise NotImplementedError
+
+    def crash(self, error: Exception) -> None:
+        """End the goal because of a fault in lkcat itself."""
+        raise NotImplementedError
 
     def expire(self) -> None:
         """End the goal with what it has, as at its deadline."""
@@ -51,9 +73,9 @@ class Goal(Generic[Outcome]):
             )
         self._timeout = timeout or default
 
-    def _admit(self, arrived: float | None) -> bool:
+    def _admit(self, frame: Frame) -> bool:
         """Count a frame, unless the goal is over or the frame was already waiting when it began."""
-        if self.outcome.done() or (arrived is not None and arrived < self._started):
+        if self.outcome.done() or frame.arrived < self._started:
             return False
         self.frames += 1
         self._last_frame = self._clock()
@@ -64,12 +86,13 @@ class Goal(Generic[Outcome]):
         silence = self._clock() - self._last_frame
         if not self.frames:
             return f"no images came in {self.elapsed:.1f} s; check the camera and the image topic"
-        if silence > min(SILENCE, 0.75 * self._timeout):
+        if silence > min(SILENCE, _SILENT_SHARE * self._timeout):
             return (
                 f"no images came in the last {silence:.1f} s; the camera stopped after {self.frames} frames"
             )
         return ""
 
     def _finish(self, outcome: Outcome) -> None:
+        self.ended_at = min(self.ended_at, self._clock())
         with contextlib.suppress(InvalidStateError):
             self.outcome.set_result(outcome)

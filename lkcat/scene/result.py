@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from enum import Enum
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Mask, Metres
+from lkcat.pictures.colours import colour_names, colour_shares
+from lkcat.pictures.pixels import Mask
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.transforms import TransformBuffer, TransformError, frame_name
-from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.sensors.observation import Lack, NoPose
 
-if TYPE_CHECKING:
-    from lkcat.model.prediction import Prediction
-
-
-class Lack(Enum):
-    DEPTH = "depth"
-    CALIBRATION = "calibration"
-    TRANSFORM = "transform"
+CROP_TRACK = 0
+"""The track id of the centre crop, where that is taken for an object."""
+_COLOUR_SAMPLES = 32
+"""Along each side of the middle of the centre crop."""
 
 
-@dataclass(frozen=True)
-class NoPose:
-    """Why there is no pose: what is lacking, and one line for the user."""
-
-    lack: Lack
-    message: str
+def middle_third(square: Box) -> Box:
+    third = square.width // 3
+    return Box(square.x + third, square.y + third, max(third, 1), max(third, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +39,7 @@ class Detection:
     mask: Mask | None = None
     """The object's pixels over the extent of `box`, at any resolution; see `box_mask`."""
     colours: tuple[str, ...] = ()
-    """Its colour names (`lkcat.scene.colours.NAMES`), the main one first; none from a grey camera."""
+    """Its colour names (`lkcat.pictures.colours.NAMES`), the main one first; none from a grey camera."""
     view: Prediction | None = None
     """The classification of this very frame, or None when the track was not classified in it."""
     settled: bool = False
@@ -53,6 +49,18 @@ class Detection:
     """Set exactly when `placement` is None."""
     optical: Placement | None = None
     """In the camera's optical frame, also when the transform is missing."""
+
+    @property
+    def category(self) -> str | None:
+        return self.prediction.category
+
+    @property
+    def confidence(self) -> float:
+        return self.prediction.confidence
+
+    @property
+    def column(self) -> float:
+        return self.box.centre[0]
 
     @property
     def fresh(self) -> bool:
@@ -105,10 +113,21 @@ class Result:
     """The frame in which tracks and memory are kept; empty while the camera's pose is unknown."""
     no_depth: NoPose | None = None
     """Like `no_pose`, leaving transforms aside."""
-    depth: Metres | None = field(default=None, repr=False)
-    """The registered depth picture that served this frame, at any resolution."""
-    depth_stamp: int = 0
+    depth: Depth | None = field(default=None, repr=False)
+    """The registered depth image that served this frame, at any resolution."""
     transforms: TransformBuffer = field(default_factory=TransformBuffer, repr=False)
+
+    @cached_property
+    def centre(self) -> Detection:
+        """The centre crop as an object. It has the colours of its middle, and no pose."""
+        crop = self.prediction
+        middle = self.frame.pixels.region(middle_third(crop.box), _COLOUR_SAMPLES)
+        step = len(middle) // _COLOUR_SAMPLES + 1
+        sample = middle[::step, ::step]
+        colours = colour_names(colour_shares(sample.reshape(-1, 3))) if sample.ndim == 3 else ()
+        why = "depth shows no separate object in the crop" if self.attention else "attention is centre"
+        no_pose = self.no_pose or NoPose(Lack.DEPTH, why)
+        return Detection(CROP_TRACK, crop, crop.box, colours=colours, view=crop, no_pose=no_pose)
 
     def in_frame(self, target_frame: str, wait: float = 0.0) -> Result:
         """The same result with its placements in another frame (empty: the optical frame), at its stamp."""
@@ -130,16 +149,3 @@ class Result:
 
         detections = tuple(map(placed, self.detections))
         return replace(self, detections=detections, pose_frame=target, no_pose=self.no_depth or failure)
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """Where and when an object was last seen."""
-
-    track: int
-    category: str
-    confidence: float
-    colours: tuple[str, ...]
-    stamp: int
-    frame_id: str
-    placement: Placement

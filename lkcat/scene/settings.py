@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from lkcat.scene.geometry.transforms import frame_name
 from lkcat.settings import Settings, setting
+
+MAX_OBJECTS = 200
+"""In one frame."""
 
 
 @dataclass(frozen=True)
@@ -32,5 +36,12 @@ class PipelineSettings(Settings):
     )
     proposals: int = setting(24, "Boxes tried in a picture without depth.", 1, 200)
     classifications: int = setting(
-        0, "Objects classified in one frame at most; 0 to suit the preset.", 0, 1000
+        0,
+        "Objects classified in one frame at most, and as many again for a goal; 0 to suit the model.",
+        0,
+        1000,
     )
+
+    def optical_frame(self, frame_id: str) -> str:
+        """The name of the optical frame of an image with this `frame_id`."""
+        return frame_name(self.camera_frame or frame_id)

@@ -6,14 +6,13 @@ import logging
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from lkcat.errors import InputError
 from lkcat.messages import decode
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.pipeline import PipelineSettings
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.frame import Frame, Message
+from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.stamps import MAX_DISORDER, SECOND
 from lkcat.sources.bag import REPAIR, Bag, deserialize
 from lkcat.sources.storage.part import Record
@@ -26,19 +25,10 @@ LEAD_IN = 10.0
 MAX_WAITING = 32
 
 
-class Played(NamedTuple):
-    """A frame, with the seconds from the start of the bag to when it was recorded."""
-
-    seconds: float
-    frame: Frame
-
-
-Event = Played | Depth | Camera | Transform | Boxes
-
-
 class Playback:
     """Iterate over it once. Malformed messages are dropped, counted, and reported ever more rarely.
 
+    A frame's `arrived` is the seconds from the start of the bag to when it was recorded.
     Each frame is held back for `transform_wait` of the bag's time, as the node would wait for its transform.
     """
 
@@ -61,11 +51,11 @@ class Playback:
         self.reasons: dict[str, str] = {}
         """Why the first message of each topic in `dropped` was dropped."""
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[Message]:
         topics = self.topics
         names = [topics.image, topics.depth, topics.camera_info, topics.boxes, *topics.transforms]
         wait = self.settings.transform_wait if any(names[1:]) else 0.0
-        waiting: deque[Played] = deque()
+        waiting: deque[Frame] = deque()
         stamps: dict[str, int] = {}
         for record in self.bag.records([name for name in names if name]):
             seconds = (record.time - self.bag.start) / SECOND
@@ -74,19 +64,22 @@ class Playback:
             for event in self._decode(record, seconds):
                 restarted = _jumps_back(stamps, event)
                 while waiting and (
-                    restarted or waiting[0].seconds + wait < seconds or len(waiting) > MAX_WAITING
+                    restarted or waiting[0].arrived + wait < seconds or len(waiting) > MAX_WAITING
                 ):
                     yield waiting.popleft()
-                if isinstance(event, Played) and wait:
+                if isinstance(event, Frame) and wait:
                     waiting.append(event)
                 else:
                     yield event
         yield from waiting
 
-    def frames(self) -> Iterator[Played]:
-        return (event for event in self if isinstance(event, Played))
+    def frames(self) -> Iterator[Frame]:
+        return (event for event in self if isinstance(event, Frame))
 
-    def drop(self, topic: str, seconds: float, error: InputError) -> None:
+    def drop_frame(self, frame: Frame, error: InputError) -> None:
+        self._drop(self.topics.image, frame.arrived, error)
+
+    def _drop(self, topic: str, seconds: float, error: InputError) -> None:
         self.reasons.setdefault(topic, str(error))
         self.dropped[topic] += 1
         if self.dropped[topic].bit_count() == 1:
@@ -111,13 +104,13 @@ class Playback:
         if bag.damage:
             log.warning("%s; got %d frames; %s", damage, frames, REPAIR)
 
-    def _decode(self, record: Record, seconds: float) -> list[Event]:
+    def _decode(self, record: Record, seconds: float) -> list[Message]:
         name, topics = record.topic.name, self.topics
         static = name.endswith("tf_static")
         try:
             if name == topics.image:
                 inside = self.start <= seconds <= self.end
-                return [Played(seconds, decode.decode_frame(deserialize(record)))] if inside else []
+                return [decode.decode_frame(deserialize(record), seconds)] if inside else []
             if name == topics.camera_info:
                 return [decode.decode_camera(deserialize(record))]
             if seconds < self.start - LEAD_IN and not static:
@@ -128,15 +121,14 @@ class Playback:
                 return [decode.decode_boxes(deserialize(record))]
             return list(decode.decode_transforms(deserialize(record), static))
         except InputError as error:
-            self.drop(name, seconds, error)
+            self._drop(name, seconds, error)
             return []
 
 
-def _jumps_back(stamps: dict[str, int], event: Event) -> bool:
+def _jumps_back(stamps: dict[str, int], event: Message) -> bool:
     """Whether a new lap begins, whose messages must not overtake the frames of the lap before."""
     if isinstance(event, Camera):
         return False
     stream = f"tf {event.child}" if isinstance(event, Transform) else type(event).__name__
-    stamp = event.frame.stamp if isinstance(event, Played) else event.stamp
-    before, stamps[stream] = stamps.get(stream, stamp), stamp
-    return stamp < before - MAX_DISORDER
+    before, stamps[stream] = stamps.get(stream, event.stamp), event.stamp
+    return event.stamp < before - MAX_DISORDER

@@ -15,8 +15,7 @@ from scipy import ndimage
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Mask, as_bgr
 from lkcat.pictures.resize import resize
-from lkcat.scene.fetch import middle_third
-from lkcat.scene.result import Detection, Result
+from lkcat.scene.result import Detection, Result, middle_third
 from lkcat.scene.stamps import SECOND
 from lkcat.teaching import cutout
 
@@ -29,11 +28,19 @@ MIN_CONTRAST = 2.5
 """Grey levels per pixel at the strongest edges, after smoothing."""
 MIN_SHARPNESS = 1.4
 SAME_VIEW = 10.0
+"""Grey levels by which the most changed pixels of a view must differ from those of every kept one."""
 NEW_VIEW = 0.5
+"""The distance from every kept view, over its own contrast, at which a view is kept without a pause."""
 PAUSE = 0.3
 """Seconds between views that are only a little different, so that they spread over the user's turn."""
 DEPTH_SKEW = SECOND // 15
 """Older depth no longer outlines an object that is being turned."""
+_JUDGED_SIDE, _THUMBNAIL_SIDE = 128, 24  # Pixels at which sharpness is judged at most, and novelty.
+_BLUR = 2.0  # Sigma in pixels of the blur that edges are held against.
+_DIAGONAL = 0.8  # Weight of a diagonal step, which is longer.
+_CHANGED_PIXELS = 1 / 30  # A handle that turns changes no more of a view than this.
+_USUAL_SHARPNESS = 1 / 3  # Of what the kept views are sharper than a smear, how much a new one needs.
+_FILLS_THE_CROP = 0.75  # An object that spans more of the crop needs no tighter copy.
 
 
 class Refusal(Enum):
@@ -86,7 +93,7 @@ def _small(image: Image, side: int) -> Image:
 def edge_quality(image: Image, mask: Mask | None = None) -> tuple[float, float]:
     """The contrast of the strongest edges, and their sharpness in the worst of four directions.
 
-    Sharpness is how many times steeper they are than after a blur of 2 pixels: about 3 for a clean
+    Sharpness is how many times steeper they are than after a blur: about 3 for a clean
     step and 1 for a smear, however few edges there are. So a plain white cup passes.
     """
     grey = image.astype(np.float32) if image.ndim == 2 else image.astype(np.float32).mean(axis=2)
@@ -95,13 +102,13 @@ def edge_quality(image: Image, mask: Mask | None = None) -> tuple[float, float]:
 
     def steepest(level: NDArray) -> NDArray:
         a, b, c, d = level[1:, 1:], level[1:, :-1], level[:-1, 1:], level[:-1, :-1]
-        steps = np.abs([(a - b)[near], (a - c)[near], (a - d)[near] * 0.8, (b - c)[near] * 0.8])
+        steps = np.abs([(a - b)[near], (a - c)[near], (a - d)[near] * _DIAGONAL, (b - c)[near] * _DIAGONAL])
         few = min(len(grey), steps.shape[1])
         return np.partition(steps, -few, axis=1)[:, -few:].mean(axis=1)
 
     if not near.any():
         return 0.0, 0.0
-    smooth = steepest(cv2.GaussianBlur(grey, (0, 0), 2.0))
+    smooth = steepest(cv2.GaussianBlur(grey, (0, 0), _BLUR))
     return float(smooth.max()), float((steepest(grey) / np.maximum(smooth, 1e-3)).min())
 
 
@@ -156,11 +163,11 @@ class Gatherer:
         prediction, box = (
             (found.prediction, found.box) if found else (result.prediction, result.prediction.box)
         )
-        side = min(max(box.width, box.height), 128)
+        side = min(max(box.width, box.height), _JUDGED_SIDE)
         if side < MIN_SIDE:
             return Refusal.SMALL
         view = view_of(self._model, result, found)
-        thumbnail = _small(view.crop, 24).astype(np.float32).ravel()
+        thumbnail = _small(view.crop, _THUMBNAIL_SIDE).astype(np.float32).ravel()
         thumbnail -= thumbnail.mean()
         if self._repeats(thumbnail, seconds):
             return Refusal.REPEATED
@@ -171,7 +178,7 @@ class Gatherer:
         if contrast < MIN_CONTRAST:
             return Refusal.FEATURELESS
         usual = np.median([k.sharpness for k in self._kept]) if self._kept else 1.0
-        if sharpness < max(MIN_SHARPNESS, 1 + (usual - 1) / 3):
+        if sharpness < max(MIN_SHARPNESS, 1 + (usual - 1) * _USUAL_SHARPNESS):
             return Refusal.BLURRED
         wide = 2 * len(view.crop)
         surroundings = None if found else resize(result.frame.pixels.region(box, wide), wide, wide)
@@ -184,7 +191,7 @@ class Gatherer:
         if not self._kept:
             return False
         differences = np.abs(np.array([k.thumbnail for k in self._kept]) - thumbnail)
-        few = thumbnail.size // 30  # a handle that turns changes no more than this
+        few = int(thumbnail.size * _CHANGED_PIXELS)
         if np.partition(differences, -few, axis=1)[:, -few:].mean(axis=1).min() < SAME_VIEW:
             return True
         quite_new = np.linalg.norm(differences, axis=1).min() > NEW_VIEW * np.linalg.norm(thumbnail)
@@ -192,13 +199,13 @@ class Gatherer:
 
     def _mask_in_crop(self, result: Result, crop: Image) -> Mask | None:
         """The object that is held up in the middle of the crop, or else the one that stands there."""
-        if result.depth is None or abs(result.depth_stamp - result.frame.stamp) > DEPTH_SKEW:
+        if result.depth is None or abs(result.depth.stamp - result.frame.stamp) > DEPTH_SKEW:
             return None
         square = result.prediction.box
-        scale = result.depth.shape[1] / result.frame.pixels.width
+        scale = result.depth.metres.shape[1] / result.frame.pixels.width
         steps = (np.arange(cutout.SIDE) + 0.5) * square.width / cutout.SIDE
         rows, columns = (((start + steps) * scale).astype(int) for start in (square.y, square.x))
-        depth = result.depth.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        depth = result.depth.metres.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
         if (held := cutout.from_depth(_small(crop, cutout.SIDE), depth)) is not None:
             return _scaled(held, len(crop))
         middle = middle_third(square)
@@ -216,6 +223,6 @@ class Gatherer:
         side = len(kept.surroundings)
         mask = _scaled(kept.view.mask, side)
         box = Box(*cv2.boundingRect(mask.view(np.uint8)))
-        if not MIN_SIDE < max(box.width, box.height) < 0.75 * side:
+        if not MIN_SIDE < max(box.width, box.height) < _FILLS_THE_CROP * side:
             return None
         return MaskedCrop(self._model.crop(kept.surroundings, box), _cut_mask(self._model, mask, box))

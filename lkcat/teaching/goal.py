@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from lkcat.errors import InputError, LkcatError
 from lkcat.pictures.folders import category_name, name_key
-from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal
+from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal, internal_error
 from lkcat.scene.result import Result
 from lkcat.settings import Settings, setting
 from lkcat.teaching.gather import Gatherer, MaskedCrop, Refusal
@@ -41,6 +41,7 @@ class TeachCode(IntEnum):
     SUPERSEDED = 7
     INACTIVE = 8
     CANCELED = 9
+    INTERNAL_ERROR = 10
 
 
 @dataclass(frozen=True)
@@ -156,8 +157,11 @@ class TeachGoal(Goal[TeachOutcome]):
     def cancel(self) -> None:
         self.end(TeachCode.CANCELED, "canceled by the client; the model is unchanged")
 
-    def observe(self, result: Result, arrived: float | None = None) -> None:
-        if not self.gathering or not self._admit(arrived):
+    def crash(self, error: Exception) -> None:
+        self.end(TeachCode.INTERNAL_ERROR, internal_error(error))
+
+    def observe(self, result: Result) -> None:
+        if not self.gathering or not self._admit(result.frame):
             return
         refusal = self._gatherer.offer(result, self.elapsed)
         if refusal is not Refusal.HIDDEN:
@@ -197,7 +201,7 @@ class TeachGoal(Goal[TeachOutcome]):
             self._conclude(code, str(error))
         except Exception as error:  # a client must get its one result even so
             log.exception("teaching failed")
-            self._conclude(TeachCode.NOT_LEARNED, f"teaching failed: {error!r}")
+            self._conclude(TeachCode.INTERNAL_ERROR, internal_error(error))
         else:
             message = f"learned {self.category or 'background'} from {len(self._gatherer)} views"
             if len(self._gatherer) < self._wanted:

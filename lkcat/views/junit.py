@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from lkcat.workflows.replay.run import Summary
+from lkcat.workflows.replay.job import Summary
 
 
 def _text(value: object) -> str:

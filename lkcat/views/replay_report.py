@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from lkcat.views.report import render_report
-from lkcat.workflows.replay.run import Summary
+from lkcat.workflows.replay.job import Summary
 
 
 def _ticks(length: float) -> list[float]:

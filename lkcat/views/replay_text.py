@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lkcat.workflows.replay.run import Summary
+from lkcat.workflows.replay.job import Summary
 
 SHOWN_STRETCHES = 8
 
@@ -17,7 +17,7 @@ def replay_text(summary: Summary) -> str:
         lines.append("  nothing recognised")
     for answer in summary.answers:
         outcome = answer.outcome
-        line = f"  fetch {answer.fetch.query!r} ended at {answer.seconds:.2f} s: {outcome['message']}"
+        line = f"  fetch {answer.request.query!r} ended at {answer.seconds:.2f} s: {outcome['message']}"
         if outcome["has_pose"]:
             centre = ", ".join(f"{value:.3f}" for value in outcome["pose"]["position"])
             line += f"; its centre is [{centre}] in {outcome['pose_frame']!r}"

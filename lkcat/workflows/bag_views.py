@@ -5,21 +5,20 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from lkcat.engine import PerceptionSettings
 from lkcat.errors import InputError
+from lkcat.model.model import Model
 from lkcat.pictures.box import Box
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.files import write_picture
 from lkcat.pictures.pixels import Image
-from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import bag_name
-from lkcat.sources.playback import Playback, Played
+from lkcat.sources.playback import Playback
 from lkcat.teaching.gather import MIN_CONTRAST, Gatherer, MaskedCrop, Refusal, edge_quality
-
-if TYPE_CHECKING:
-    from lkcat.model.model import Model
+from lkcat.workflows.player import Player
 
 
 def _slot(playback: Playback, seconds: float, views: int) -> int:
@@ -32,10 +31,10 @@ def export_views(playback: Playback, folder: Path, views: int, box: Box | None =
     """Save the sharpest frame of each part of the span, or its `box`, under its bag's name and its stamp."""
     frames = 0
 
-    def rated(part: Iterator[Played]) -> Iterator[tuple[float, Played, Image]]:
+    def rated(part: Iterator[Frame]) -> Iterator[tuple[float, Frame, Image]]:
         nonlocal frames
-        for played in part:
-            pixels, rule = played.frame.pixels, CropRule()
+        for frame in part:
+            pixels, rule = frame.pixels, CropRule()
             whole = Box(0, 0, pixels.width, pixels.height)
             if box and box.intersection(whole) != box:
                 raise InputError(f"the box {list(box)} is not inside the {whole.width}x{whole.height} image")
@@ -43,19 +42,17 @@ def export_views(playback: Playback, folder: Path, views: int, box: Box | None =
                 contrast, sharpness = edge_quality(rule.cut(pixels, rule.box(whole.width, whole.height, box)))
                 frames += 1
                 if contrast >= MIN_CONTRAST:
-                    yield sharpness, played, pixels.image()[(box or whole).slices]
+                    yield sharpness, frame, pixels.image()[(box or whole).slices]
             except InputError as error:
-                playback.drop(playback.topics.image, played.seconds, error)
+                playback.drop_frame(frame, error)
 
     written = []
-    for _, part in itertools.groupby(
-        playback.frames(), lambda played: _slot(playback, played.seconds, views)
-    ):
+    for _, part in itertools.groupby(playback.frames(), lambda frame: _slot(playback, frame.arrived, views)):
         if best := max(rated(part), key=lambda entry: entry[0], default=None):
-            _, played, image = best
+            _, frame, image = best
             folder.mkdir(parents=True, exist_ok=True)
             bag = bag_name(playback.bag.path).lstrip(".")[:100]
-            written.append(folder / f"{bag}-{playback.bag.start + round(played.seconds * SECOND)}.png")
+            written.append(folder / f"{bag}-{playback.bag.start + round(frame.arrived * SECOND)}.png")
             write_picture(written[-1], image)
     playback.finish(frames)
     if not written:
@@ -65,21 +62,20 @@ def export_views(playback: Playback, folder: Path, views: int, box: Box | None =
 
 def gather_views(playback: Playback, model: Model, views: int, track: int | None = None) -> list[MaskedCrop]:
     """The views that the node's teach action would keep, at most one from each part of the span."""
-    pipeline, gatherer = Pipeline(model, playback.settings), Gatherer(model, track)
-    frames, filled = 0, -1
-    for event in playback:
-        if not isinstance(event, Played):
-            pipeline.add(event)
-            continue
-        slot = _slot(playback, event.seconds, views)
+    gatherer, frames, filled = Gatherer(model, track), 0, -1
+
+    def is_open(frame: Frame) -> bool:
+        return _slot(playback, frame.arrived, views) > filled
+
+    needed = (message for message in playback if track or not isinstance(message, Frame) or is_open(message))
+    player = Player(model, PerceptionSettings(scene=playback.settings))
+    for result in player.play(needed, playback.drop_frame, objects=True):
+        frames += 1
         try:
-            if track or slot > filled:
-                result = pipeline.process(event.frame, objects=True)
-                frames += 1
-                if slot > filled and not gatherer.offer(result, event.seconds):
-                    filled = slot
+            if is_open(result.frame) and not gatherer.offer(result, result.frame.arrived):
+                filled = _slot(playback, result.frame.arrived, views)
         except InputError as error:
-            playback.drop(playback.topics.image, event.seconds, error)
+            playback.drop_frame(result.frame, error)
     playback.finish(frames)
     if not len(gatherer):
         ((usual, _),) = gatherer.refused.most_common(1)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
+from lkcat.engine import PerceptionSettings
 from lkcat.model.model import Model
 from lkcat.model.training import train
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.pixels import ArrayPixels, Image
-from lkcat.scene.fetch import FetchGoal, FetchOutcome, FetchRequest
-from lkcat.scene.pipeline import Pipeline
-from lkcat.scene.result import Result
-from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.fetch import FetchGoal, FetchRequest
+from lkcat.scene.sensors.frame import Frame, Message
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import (
     CATEGORIES,
@@ -24,10 +26,12 @@ from lkcat.sources.desk import (
     photograph,
     stream,
 )
+from lkcat.workflows.player import Player
 
 QUERY = "fetch a cup"
 NOTICE = "The pictures are simulated. No object on the desk is one that the model was trained on."
 SECONDS = 3
+RATE = 30.0
 SIZE = (200, 160)
 
 
@@ -70,16 +74,14 @@ def demo_desk() -> Desk:
     )
 
 
-def fetch_from_desk(model: Model, query: str = QUERY) -> tuple[FetchOutcome, Result | None]:
-    """The outcome of a request before the demo's desk, and the last frame that it looked at, if any."""
-    pipeline, seconds, rate, result = Pipeline(model), 0.0, 30, None
-    goal = FetchGoal(FetchRequest(query, SECONDS, WORLD_FRAME), pipeline, clock=lambda: seconds)
+def desk_messages(rate: float) -> Iterator[Message]:
+    """A camera that moves before the demo's desk for ever. Each frame arrives at its stamp, from 0."""
     for message in stream(demo_desk(), None, rate=rate, noise=True, start=0):
-        if goal.outcome.done():
-            break
-        if isinstance(message, Frame):
-            seconds = message.stamp / SECOND
-            result = goal.process(message)
-        else:
-            pipeline.add(message)
-    return goal.outcome.result(), result
+        yield replace(message, arrived=message.stamp / SECOND) if isinstance(message, Frame) else message
+
+
+def fetch_from_desk(model: Model, query: str = QUERY) -> FetchGoal:
+    """The goal of a request before the demo's desk, once it has ended."""
+    player, ended = Player(model, PerceptionSettings()), list[FetchGoal]()
+    player.plan(0.0, FetchRequest(query, SECONDS, WORLD_FRAME), ended.append)
+    return next(ended[0] for _ in player.play(desk_messages(RATE)) if ended)

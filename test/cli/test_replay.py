@@ -20,7 +20,8 @@ from lkcat.scene.pipeline import Pipeline
 from lkcat.scene.sensors.frame import Depth, Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.recording import CAMERA_INFO_TOPIC, DEPTH_TOPIC, IMAGE_TOPIC, header, record
-from lkcat.workflows.replay.run import Job, replay
+from lkcat.workflows.replay.job import Job
+from lkcat.workflows.replay.run import replay
 
 IN_MAP = ["--fetch", "a cup", "--set", "target_frame=map"]
 
@@ -135,6 +136,20 @@ def test_fetch_gives_a_pose_and_agrees_with_a_goal_on_the_live_stream():
     live, fetch = goal.outcome.result(0).as_json(), lines[-1]["fetch"]
     assert (live["stamp"], live["id"]) == (fetch["stamp"], fetch["id"])
     assert live["position"] == pytest.approx(fetch["position"], abs=0.002)  # The bag rounds to millimetres.
+
+
+def test_between_goals_a_replay_looks_only_as_often_as_the_idle_node(tmp_path):
+    (tmp_path / "late.yaml").write_text("fetch: {query: a cup, at: 0.3}")
+    lines = replayed(desk_bag(), "--expect", tmp_path / "late.yaml", "--set", "memory_period=0.125")
+    assert [number for number, line in enumerate(lines) if "objects" in line] == [0, 4, 8, 9, 10, 11, 12]
+
+
+def test_a_crash_in_a_goal_fails_the_replay(monkeypatch):
+    monkeypatch.setattr(FetchGoal, "observe", lambda goal, result: 1 / 0)
+    assert (
+        "internal error: ZeroDivisionError"
+        in run("replay", scenes.model_file(), parade(), "--fetch", "cup")[1]
+    )
 
 
 def test_a_ros1_bag_gives_the_same_pose(tmp_path):

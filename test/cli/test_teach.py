@@ -16,6 +16,7 @@ from lkcat.errors import InputError, LkcatError
 from lkcat.pictures.files import read_picture, write_picture
 from lkcat.sources.desk import Desk, stream
 from lkcat.sources.recording import record
+from lkcat.teaching.store import ModelStore
 from lkcat.workflows.live import play
 
 
@@ -101,7 +102,7 @@ def test_the_demo_finds_its_cup_and_leaves_a_picture(tmp_path):
 
 @pytest.mark.parametrize("kind", ["bag", "video"])
 def test_a_recording_plays_over_and_over(path, tmp_path, kind):
-    source, engine = tmp_path / {"bag": "bag", "video": "film.avi"}[kind], Engine(path, live=False)
+    source, engine = tmp_path / {"bag": "bag", "video": "film.avi"}[kind], Engine(ModelStore(path))
     if kind == "bag":
         record(source, stream(Desk(), 2, size=(160, 120)))
     else:

@@ -3,12 +3,13 @@ import math
 import re
 import subprocess
 import time
-from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, Pose
 from lkcat_ros.action import Fetch
 from lkcat_ros.msg import Category
 from rosgraph_msgs.msg import Clock
@@ -16,8 +17,13 @@ from support.ros_rig import LATCHED, DeskCamera, header, stamp_of, transform_mes
 from tf2_msgs.msg import TFMessage
 
 from lkcat.sources import desk
+from lkcat_ros.fetch_client import stand_off
 
 Code = Fetch.Result
+
+
+def fields(message):
+    return {name: getattr(message, name) for name in message.get_fields_and_field_types()}
 
 
 def xyz(point):
@@ -52,8 +58,9 @@ def test_region_and_skipped_tracks_narrow_the_goal(rig, cup_shot):
             ("outside the region", corners(-1.0)),
             ("skipped", {"skip_tracks": [found.track_id]}),
         ):
-            ask = partial(rig.fetch, "a cup", 0.6, target_frame="map", **limit)
-            assert rig.until(lambda ask=ask, reason=reason: reason in ask().message)
+            answer = rig.fetch("a cup", 2, target_frame="map", **limit)
+            assert answer.error_code != Code.FOUND
+            assert (answer.error_code, reason in answer.message) == (Code.NOT_SEEN, True)
 
 
 def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
@@ -65,9 +72,9 @@ def test_a_timeout_says_where_the_object_was_last_seen(rig, cup_shot):
     with DeskCamera(rig, [cup_shot]) as camera:
         rig.until(lambda: len(results) > 25)  # No goal and no subscriber asks for objects.
         camera.show([away])
-        rig.spin(0.2)
-        answer = rig.fetch_until(Code.NOT_SEEN, "a cup", 0.8, target_frame="map")
-    assert answer.has_last_seen
+        rig.receives(camera)
+        answer = rig.fetch("a cup", 1, target_frame="map")
+    assert (answer.error_code, answer.has_last_seen) == (Code.NOT_SEEN, True)
     assert xyz(answer.last_seen.pose.position) == pytest.approx(
         tuple(cup_shot.desk.items[0].centre), abs=0.03
     )
@@ -78,8 +85,9 @@ def test_late_transforms_are_waited_for_and_unknown_frames_named(rig, cup_shot):
     rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "site", "map", np.eye(4)))
     assert rig.set("scene.transform_wait", 1).successful
     with DeskCamera(rig, [cup_shot], transforms=False) as camera:
-        missing = rig.fetch_until(Code.NO_TRANSFORM, "a cup", 1, target_frame="site")
-        assert not missing.has_pose
+        rig.receives(camera)
+        missing = rig.fetch("a cup", 2, target_frame="site")
+        assert (missing.error_code, missing.has_pose) == (Code.NO_TRANSFORM, False)
         assert "site" in missing.message
         assert desk.OPTICAL_FRAME in missing.message
 
@@ -137,7 +145,8 @@ def test_each_way_to_fail_has_its_code(rig, cup_shot):
         assert rig.fetch("not the cup", 3000).error_code == Code.NOT_UNDERSTOOD
         assert rig.fetch("a cup", math.nan).error_code == Code.INVALID_GOAL
         rig.until(lambda: first.feedback)
-        assert "no bottle seen" in rig.fetch_until(Code.NOT_SEEN, "a bottle", 0.5).message
+        unseen = rig.fetch("a bottle", 1.5)
+        assert (unseen.error_code, "no bottle seen" in unseen.message) == (Code.NOT_SEEN, True)
         answer = rig.outcome(first.answer)
         assert (answer.status, answer.result.error_code) == (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED)
 
@@ -171,3 +180,26 @@ def test_the_example_client_gives_a_stand_off_pose(rig, cup_shot):
     ahead = x + 0.6 * math.cos(yaw), y + 0.6 * math.sin(yaw)
     assert ahead == pytest.approx(tuple(cup_shot.desk.items[0].centre[:2]), abs=0.02)
     assert y < 0, "on the camera's side"
+
+
+def test_the_manuals_examples_give_nav2_a_goal_and_moveit_a_box(rig, cup_shot):
+    """Neither is installed here, so plain records take what they would be given."""
+    page = (Path(__file__).parents[2] / "docs/integration.md").read_text()
+    driven = []
+    names = {
+        **{"Fetch": Fetch, "Point": Point, "Pose": Pose, "stand_off": stand_off},
+        "fetch": lambda goal, action: rig.outcome(rig.send(Fetch, **fields(goal)).answer).result,
+        "BasicNavigator": lambda: SimpleNamespace(goToPose=driven.append),
+        "SolidPrimitive": type("SolidPrimitive", (SimpleNamespace,), {"BOX": 1}),
+        "CollisionObject": type("CollisionObject", (SimpleNamespace,), {"ADD": 0}),
+    }
+    base = np.eye(4)
+    base[0, 3] = 0.3
+    rig.publisher(TFMessage, "/tf_static", LATCHED).publish(transform_message(0, "base_link", "map", base))
+    with DeskCamera(rig, [cup_shot]):
+        for example in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
+            exec(example, names)
+    cup = cup_shot.desk.items[0]
+    assert math.dist(xyz(driven[0].pose.position)[:2], cup.centre[:2]) == pytest.approx(0.6, abs=0.02)
+    assert xyz(names["cup"].pose.position) == pytest.approx(tuple(cup.centre + base[:3, 3]), abs=0.02)
+    assert names["cup"].primitives[0].dimensions[2] == pytest.approx(cup.size[2], abs=0.02)

@@ -46,6 +46,11 @@ def test_a_service_that_meets_a_bug_still_answers(probed):
     assert (answer.success, "ZeroDivisionError" in answer.message) == (False, True)
 
 
+def test_a_goal_that_meets_a_bug_is_an_internal_error(probed):
+    answer = probed.teach("pen")
+    assert (answer.error_code, "ZeroDivisionError" in answer.message) == (answer.INTERNAL_ERROR, True)
+
+
 def test_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, close_cup):
     results = probed.collect(Category, "lkcat/category")
     with DeskCamera(probed, [close_cup], rate=60, depth=False) as camera:
@@ -53,7 +58,7 @@ def test_a_slow_node_takes_the_newest_frame_and_counts_the_rest(probed, close_cu
         camera.paused = True
         sent = probed.log.count("probe: processes")
         probed.until(lambda: results and stamp_of(results[-1]) == camera.stamps[-1])
-    assert probed.log.count("probe: processes") <= sent + 3, "no queue of old frames"
+    assert probed.log.count("probe: processes") <= sent + 2, "no queue of old frames"
     assert int(next(pair.value for pair in status.values if pair.key == "skipped frames")) > 0
 
 
@@ -79,7 +84,7 @@ def test_a_fast_clock_is_followed_without_reading_every_tick(probed):
 
 
 def test_frames_and_goals_leave_nothing_behind(rig, close_cup):
-    """A kept frame would add 0.9 MB and a kept goal holds one; benchmarks/node_soak.py runs for longer."""
+    """A kept frame would add 0.9 MB and a kept goal holds one; benchmarks/node/soak.py runs for longer."""
     results, camera = rig.collect(Category, "lkcat/category"), rig.publisher(Image, "image")
     frame, process = image_message(cv2.resize(close_cup.image, (640, 480))), psutil.Process(rig.process.pid)
     assert rig.set("fetch.frames", 1).successful

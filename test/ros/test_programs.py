@@ -1,10 +1,13 @@
 import json
+import math
 import subprocess
 
 import pytest
 from lkcat_ros.action import Fetch
 from lkcat_ros.msg import Category
+from support.parity import through_node, through_replay
 from support.ros_rig import executable, stamp_of
+from support.tabletop import scene_bag, upright_cups
 
 from lkcat.sources import desk
 from lkcat.sources.recording import record
@@ -29,6 +32,18 @@ def test_a_bag_through_the_node_answers_as_replay_does(rig, model_file, cup_shot
     for result in results:
         scores = dict(zip(result.categories, result.scores, strict=True))
         assert scores == pytest.approx(replayed[stamp_of(result)], abs=1e-3)
+
+
+def test_office_fetches_a_real_cup_and_the_node_ends_its_goals_as_replay_does(
+    new_rig, data, weights, tmp_path
+):
+    bag, goals = scene_bag(data, "test32", tmp_path), [("fetch a cup", 30), ("a laptop", 2)]
+    live = through_node(new_rig.start(model="office"), bag, goals)
+    assert [ending.code for ending in live] == [Fetch.Result.FOUND, Fetch.Result.NOT_SEEN]
+    assert math.dist(live[0].position, upright_cups(data)["test32"][0]) < 0.015
+    replayed = through_replay("office", bag, goals)
+    assert [ending.code for ending in replayed] == [ending.code for ending in live]
+    assert replayed[0].position == pytest.approx(live[0].position, abs=1e-4)
 
 
 def test_a_real_ros_1_bag_plays_into_the_node(rig, data):

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from rclpy.action import get_action_server_names_and_types_by_node
 
 from lkcat.messages.result_types import DEFINITIONS
-from lkcat.scene.fetch import ErrorCode
+from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.teaching.goal import TeachCode
 from lkcat_ros.packages import requirements
 from lkcat_ros.settings import NodeSettings

@@ -10,14 +10,18 @@ import pytest
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels
-from lkcat.scene.fetch import CROP_TRACK, ErrorCode, FetchGoal, FetchRequest, Region
+from lkcat.scene.fetch import FetchGoal, FetchRequest
+from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import rigid
 from lkcat.scene.geometry.transforms import Transform, TransformBuffer
 from lkcat.scene.pipeline import PipelineSettings
-from lkcat.scene.result import Detection, Lack, NoPose, Result, Sighting
+from lkcat.scene.result import CROP_TRACK, Detection, Result
 from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.sensors.observation import Lack, NoPose
 from lkcat.scene.stamps import SECOND
+from lkcat.scene.world.object_map import Sighting
+from lkcat.scene.world.query import Region
 
 CROP = Box(80, 0, 480, 480)
 NO_DEPTH = NoPose(Lack.DEPTH, "no depth image has come")
@@ -53,18 +57,17 @@ class Script:
         pipeline = SimpleNamespace(
             model=self.model,
             settings=PipelineSettings(),
-            live=False,
-            expects_depth=expects_depth,
+            stream=SimpleNamespace(expects_depth=expects_depth, transform_wait=lambda settings: 0.0),
             last_seen=lambda frame: self.memory,
         )
         request = FetchRequest(query, **{"timeout": 3, **request})
         self.goal = FetchGoal(request, pipeline, None, lambda: self.now, self.feedback.append)
 
-    def show(self, *things, crop=None, frames=1, lag=0.0, arrived=None, attention="depth"):
+    def show(self, *things, crop=None, frames=1, lag=0.0, arrived=math.inf, attention="depth"):
         for _ in range(frames):
             self.now += 0.1
             result = Result(
-                Frame(EPOCH + round((self.now - lag) * SECOND), "camera", RED),
+                Frame(EPOCH + round((self.now - lag) * SECOND), "camera", RED, arrived),
                 said(crop),
                 things,
                 attention if things else "",
@@ -72,7 +75,7 @@ class Script:
                 no_depth=None if things else NO_DEPTH,
                 transforms=self.transforms,
             )
-            self.goal.observe(result.in_frame(""), arrived)
+            self.goal.observe(result.in_frame(""))
         return self.outcome
 
     def wait(self, seconds):
@@ -161,6 +164,31 @@ def test_with_a_target_frame_a_sighting_without_a_pose_is_no_success(frame, at, 
     outcome = Script(target_frame=frame).show(thing(1, at=at), frames=31)
     assert outcome.code is code
     assert cause in outcome.message
+
+
+@pytest.mark.parametrize("seconds", [0.2, 5.0])
+def test_transforms_that_have_come_are_not_blamed_for_a_cup_that_has_gone(seconds):
+    script = Script(target_frame="map", timeout=0.4 + seconds)
+    script.show(thing(1), frames=4)
+    script.transforms.add(Transform(0, "map", "base", (0, 0, 0), (0, 0, 0, 1), static=True))
+    outcome = script.show(thing(2, "box"), frames=round(10 * seconds) + 1)
+    assert outcome.code is ErrorCode.NOT_SEEN
+
+
+@pytest.mark.parametrize("at", [None, (0, 0, 1)])
+def test_a_pose_that_is_still_lacking_is_not_blamed_for_a_cup_that_has_long_gone(at):
+    script = Script(target_frame="map")
+    script.show(thing(1, at=at), frames=4)
+    outcome = script.show(thing(2, "box"), frames=27)
+    assert (outcome.code, "earlier: saw cup" in outcome.message) == (ErrorCode.NOT_SEEN, True)
+
+
+def test_the_nearest_is_among_the_matches_although_it_is_not_classified_in_every_frame():
+    script, turns = Script("the nearest cup"), (CUPS[:2], CUPS[1::-1])
+    for step in range(6):
+        classified, waiting = turns[(step + 1) % 2]
+        script.show(classified, replace(waiting, view=None))
+    assert tracks(script.outcome) == [2, 1]
 
 
 def test_late_depth_is_waited_for_but_not_for_ever():

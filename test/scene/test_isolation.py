@@ -3,9 +3,9 @@ import numpy as np
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels
+from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.naming.isolation import Isolated
-from lkcat.scene.survey import Candidate
-from lkcat.scene.tracks import at_least
+from lkcat.scene.naming.naming import at_least
 
 BOOK, CUP = Box(20, 60, 100, 20), Box(60, 30, 30, 30)
 

@@ -8,8 +8,8 @@ from support.scenes import CUP, DESK, SIZE, apart, depth, frame, one_result, pip
 import lkcat
 from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import Pipeline
-from lkcat.scene.result import Lack
 from lkcat.scene.sensors.frame import Boxes, Depth
+from lkcat.scene.sensors.observation import Lack
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import OPTICAL_FRAME, START, stream, training_views
 
@@ -42,8 +42,8 @@ def test_a_blank_frame_is_nothing_recognised(model, shape, level):
 
 def test_the_centre_crop_alone_touches_neither_depth_nor_tracks(model):
     line = Pipeline(model)
-    line.set_camera(shot().camera)
-    line.add_depth(Depth(START, OPTICAL_FRAME, pytest.fail))
+    line.add(shot().camera)
+    line.add(Depth(START, OPTICAL_FRAME, pytest.fail))
     result = line.process(frame(), objects=False)
     assert (result.prediction, result.detections) == (model.classify(shot().image), ())
 
@@ -92,9 +92,9 @@ def test_the_second_lap_answers_like_the_first(rate):
 
 def test_depth_is_expected_while_it_comes_or_the_camera_is_new():
     line = pipeline()
-    assert not line.expects_depth
+    assert not line.stream.expects_depth
     expected = [
-        line.expects_depth
+        line.stream.expects_depth
         for _ in line.feed([shot().camera, frame(), frame(1), depth(1), frame(2), frame(9)])
     ]
     assert expected == [True, False, True, False]

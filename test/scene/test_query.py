@@ -3,7 +3,8 @@ import random
 import pytest
 
 from lkcat.errors import MAX_QUERY_LENGTH
-from lkcat.scene.world.grammar import NotUnderstoodError, Order, UnknownCategoryError, parse_query
+from lkcat.scene.world.grammar import NotUnderstoodError, UnknownCategoryError, parse_query
+from lkcat.scene.world.query import Order
 
 KNOWN = ("bottle", "box", "can", "cup", "laptop", "mouse", "orange", "scissors", "Küche", "<b>", "../x")
 

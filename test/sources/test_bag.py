@@ -18,7 +18,7 @@ from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.sensors.frame import Depth, Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag, bag_name
-from lkcat.sources.playback import Playback, Played
+from lkcat.sources.playback import Playback
 from lkcat.sources.recording import IMAGE_TOPIC, record
 from lkcat.sources.topics import choose_topics
 
@@ -45,13 +45,13 @@ def play(path, **span):
     with Bag(path) as bag:
         playback = Playback(bag, choose_topics(bag), **span)
         events = list(playback)
-        playback.finish(sum(isinstance(event, Played) for event in events))
+        playback.finish(sum(isinstance(event, Frame) for event in events))
         return events, bag.damage
 
 
 def intact_frames(events):
     """The numbers of the frames among events, each of which must be exactly as it was recorded."""
-    frames = [event.frame for event in events if isinstance(event, Played)]
+    frames = [event for event in events if isinstance(event, Frame)]
     numbers = [STAMPS.index(frame.stamp) for frame in frames]
     np.testing.assert_array_equal([frame.pixels.image() for frame in frames], PICTURES[numbers])
     return numbers

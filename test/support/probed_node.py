@@ -1,6 +1,6 @@
 """The installed node at 200 ms a frame, which also says when it compiles, draws or turns its executor.
 
-Its undo has a bug.
+Its undo and its teaching have bugs.
 """
 
 import signal
@@ -33,4 +33,5 @@ if __name__ == "__main__":
     announce(Executor, "get_nodes", "turns")
     announce(Engine, "process", "processes", delay=0.2)
     Engine.undo = lambda engine: 1 / 0
+    Engine.teach = lambda *arguments: 1 / 0
     process.main()

@@ -19,6 +19,7 @@ from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from lkcat_ros.action import Fetch, Teach
+from lkcat_ros.msg import Category
 from rcl_interfaces.msg import Parameter as ParameterMessage
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.action import ActionClient
@@ -218,9 +219,10 @@ class Rig:
     def fetch(self, query, timeout=PATIENCE / 3, **fields):
         return self.outcome(self.send(Fetch, query=query, timeout=float(timeout), **fields).answer).result
 
-    def fetch_until(self, code, query, timeout, **fields):
-        """Repeat a short goal until it ends with `code`: a loaded machine may pass it too few frames."""
-        return self.until(lambda: (end := self.fetch(query, timeout, **fields)).error_code == code and end)
+    def receives(self, camera):
+        """Wait until the node works on the camera's present frames, as a goal that is to time out needs."""
+        results, sent = self.collect(Category, "lkcat/category", stamp_of), len(camera.stamps)
+        self.until(lambda: len(set(results) & set(camera.stamps[sent:])) >= 3)
 
     def teach(self, category, **fields):
         return self.outcome(self.send(Teach, category=category, **fields).answer).result

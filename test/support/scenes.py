@@ -17,15 +17,18 @@ SIZE = (320, 240)
 CUP = Item(make_thing("cup", 1, colour="red", plain=True), -0.15, 0.0, yaw=90)
 BOX = Item(make_thing("box", 1, colour="blue"), 0.12, 0.05, yaw=30)
 DESK = Desk([CUP, BOX], seed=1)
+SLOW = 20.5
+"""The cost of a model with the learned cue."""
 
 
 class PaintModel:
     """Calls red things cups, blue things boxes and green things bottles."""
 
-    categories = ("cup", "box", "bottle")
+    def __init__(self, cost=0.35, categories=("cup", "box", "bottle")):
+        self.cost, self.categories, self.synonyms, self.kinds = cost, categories, {}, {}
 
-    def __init__(self, preset="fast"):
-        self.preset = preset
+    def names_since(self, earlier):
+        return dict(zip(earlier.categories, self.categories, strict=True))
 
     def classify(self, pixels, box=None):
         box = box or Box(0, 0, pixels.width, pixels.height)
@@ -40,8 +43,8 @@ class PaintModel:
         return Prediction(best if scores[best] > 0.6 else None, best, scores[best], scores, box)
 
 
-def pipeline(preset="fast", live=False, **settings):
-    return Pipeline(PaintModel(preset), PipelineSettings(**settings), live)
+def pipeline(cost=0.35, live=False, **settings):
+    return Pipeline(PaintModel(cost), PipelineSettings(**settings), live)
 
 
 @cache

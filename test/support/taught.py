@@ -11,6 +11,7 @@ from lkcat.engine import Engine, EngineSettings
 from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.stamps import SECOND
+from lkcat.teaching.store import ModelStore
 
 
 @cache
@@ -42,7 +43,7 @@ class Rig:
     def __init__(self, path, **options):
         self.now = 0.0
         settings = EngineSettings().override({"attention": "centre"})
-        self.engine = Engine(path, settings, clock=lambda: self.now, **options)
+        self.engine = Engine(ModelStore(path, **options), settings, clock=lambda: self.now)
 
     def show(self, pictures):
         for picture in pictures:

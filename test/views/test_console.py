@@ -16,6 +16,7 @@ from lkcat.engine import Engine, EngineSettings
 from lkcat.errors import SettingError, SetupError
 from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.sensors.frame import Frame
+from lkcat.teaching.store import ModelStore
 from lkcat.views.console import Console
 
 TOKEN = "open sesame"
@@ -25,7 +26,9 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def engine(tmp_path):
-    return Engine(model_file(tmp_path), EngineSettings().override({"attention": "centre", "teach.views": 5}))
+    return Engine(
+        ModelStore(model_file(tmp_path)), EngineSettings().override({"attention": "centre", "teach.views": 5})
+    )
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from lkcat.errors import SetupError
 from lkcat.sources.recording import record
 from lkcat.workflows import cluster
 from lkcat.workflows.replay.batch import replay_many
-from lkcat.workflows.replay.run import Job
+from lkcat.workflows.replay.job import Job
 
 
 @pytest.fixture(scope="module")

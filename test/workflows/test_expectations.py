@@ -7,7 +7,7 @@ import pytest
 from support.mutation import mutated
 
 from lkcat.errors import InputError
-from lkcat.scene.fetch import ErrorCode
+from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.workflows.replay.expectations import Fetch, Span, parse_expectations, read_expectations
 
 SAMPLE = """\

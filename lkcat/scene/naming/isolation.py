@@ -8,29 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Pixels
-from lkcat.scene.survey import Candidate
+from lkcat.scene.detection.detector import Candidate
 
-
-def _covered(candidates: Sequence[Candidate], box: Box, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """Where the candidates' masks lie in a picture of `box` that has this shape."""
-    covered = np.zeros(shape[:2], np.uint8)
-    zoom = np.array([shape[1] / box.width, shape[0] / box.height])
-    for one in candidates:
-        if one.mask is not None and one.box.intersection(box).area:
-            scale = zoom * one.box[2:] / one.mask.shape[::-1]
-            matrix = np.column_stack(
-                [np.diag(scale), zoom * np.subtract(one.box[:2], box[:2]) + (scale - 1) / 2]
-            )
-            placed = cv2.warpAffine(one.mask.astype(np.uint8), matrix, shape[1::-1], flags=cv2.INTER_NEAREST)
-            covered[placed > 0] = 1
-    return covered
+_RIM = 160
+"""Depth misses an object's rim by up to the picture's width over this."""
+_GROUND_STEP, _NO_GROUND = 4, 128
+"""Every so many pixels tell the colour of the ground; the grey level where there is none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +44,18 @@ class Isolated:
 
     def region(self, box: Box, min_side: int) -> Image:
         image = self.pixels.region(box, min_side)
-        others = _covered([one for one in self.candidates if one is not self.candidate], box, image.shape)
-        if self.candidate.mask is None or not others.any():
+        near = [
+            one.mask_in(box, image.shape)
+            for one in self.candidates
+            if one is not self.candidate and one.mask is not None and one.box.intersection(box).area
+        ]
+        if self.candidate.mask is None or not near or not (others := reduce(np.logical_or, near)).any():
             return image
-        reach = np.ones((max(self.width // 160, 1) * 2 + 1,) * 2, np.uint8)  # Depth misses an object's rim.
-        own = _covered([self.candidate], box, image.shape)
-        hidden = cv2.dilate(others, reach) > cv2.dilate(own, reach[:3, :3])
-        ground = image[::4, ::4][~hidden[::4, ::4] & (own[::4, ::4] == 0)]
+        reach = np.ones((max(self.width // _RIM, 1) * 2 + 1,) * 2, np.uint8)
+        own = self.candidate.mask_in(box, image.shape)
+        hidden = cv2.dilate(others.view(np.uint8), reach) > cv2.dilate(own.view(np.uint8), reach[:3, :3])
+        sample = np.s_[::_GROUND_STEP, ::_GROUND_STEP]
+        ground = image[sample][~hidden[sample] & ~own[sample]]
         painted = image.copy()
-        painted[hidden] = np.median(ground, axis=0) if len(ground) else 128
+        painted[hidden] = np.median(ground, axis=0) if len(ground) else _NO_GROUND
         return painted

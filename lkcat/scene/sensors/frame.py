@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Metres, Pixels
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.transforms import Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,8 @@ class Frame:
     stamp: int
     frame_id: str
     pixels: Pixels
+    arrived: float = math.inf
+    """When it was received, in seconds on the goals' clock; by default, just as it is processed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,9 @@ class Boxes:
 
     stamp: int
     boxes: tuple[Box, ...]
+
+
+Message = Frame | Depth | Boxes | Camera | Transform
 
 
 def to_metres(depth: NDArray, integer_unit: float = 0.001) -> Metres:

@@ -10,13 +10,17 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
 from lkcat.errors import MAX_QUERY_LENGTH, InputError
+from lkcat.model.model import Model
+from lkcat.scene.world.query import Order, Query, Wanted
 
 Words = tuple[str, ...]
+
+_HINTS, _SIMILAR_SPELLING = 3, 0.65
+"""How many names are suggested for an unknown one, and their least `difflib` ratio."""
 
 
 class NotUnderstoodError(InputError):
@@ -25,44 +29,6 @@ class NotUnderstoodError(InputError):
 
 class UnknownCategoryError(InputError):
     """A request for something that the model was never taught."""
-
-
-class Order(Enum):
-    """Which of several matches comes first."""
-
-    BEST = "best"
-    NEAREST = "nearest"
-    FARTHEST = "farthest"
-    LEFTMOST = "leftmost"
-    RIGHTMOST = "rightmost"
-
-
-class Wanted(NamedTuple):
-    """One alternative of a request: any of `categories`, in `colour` unless that is empty."""
-
-    name: str
-    categories: frozenset[str]
-    colour: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.colour} {self.name}".strip()
-
-
-@dataclass(frozen=True)
-class Query:
-    alternatives: tuple[Wanted, ...]
-    order: Order = Order.BEST
-
-    @property
-    def categories(self) -> frozenset[str]:
-        return frozenset().union(*(wanted.categories for wanted in self.alternatives))
-
-    def satisfied_by(self, category: str | None, colours: tuple[str, ...]) -> Wanted | None:
-        fitting = (w for w in self.alternatives if category in w.categories and w.colour in ("", *colours))
-        return next(fitting, None)
-
-    def __str__(self) -> str:
-        return " or ".join(map(str, self.alternatives))
 
 
 class _Role(Enum):
@@ -78,8 +44,8 @@ class _Token(NamedTuple):
 
 def _words(text: str) -> Words:
     """Words and symbols, without letter case, sentence marks or the separators of `coffee_cup`."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
-    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*|[^\s_.!?;:\"'()\u201c\u201d\u2018\ufeff-]", plain))
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*|[^\s_.!?;:\"'()\u201c\u201d\u2018\ufeff-]", folded))
 
 
 def _phrases(role: _Role, listed: str, value: str = "") -> dict[Words, tuple[_Role, str]]:
@@ -197,9 +163,12 @@ def _advice(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
     if not names:
         return "; the model knows nothing yet, so teach it first"
     spellings = {" ".join(words): name for words, name in lexicon.items()}
-    close = [spellings[s] for s in difflib.get_close_matches(text, spellings, n=6, cutoff=0.65)]
+    close = [
+        spellings[s]
+        for s in difflib.get_close_matches(text, spellings, n=2 * _HINTS, cutoff=_SIMILAR_SPELLING)
+    ]
     close += [name for name in names if set(_words(name)) & set(text.split())]
-    hint = f"; did you mean {' or '.join(list(dict.fromkeys(close))[:3])}? Known" if close else "; known"
+    hint = f"; did you mean {' or '.join(list(dict.fromkeys(close))[:_HINTS])}? Known" if close else "; known"
     return f"{hint}: {', '.join(names)}"
 
 
@@ -246,3 +215,7 @@ def parse_query(
         raise NotUnderstoodError(f"the request {text!r} names no object; try 'fetch a cup'")
     alternatives += [wanted(alternatives[-1].name, colour) for colour in waiting]  # "a red cup or a blue one"
     return Query(tuple(dict.fromkeys(alternatives)), Order(_only(_Role.ORDER, modifiers) or "best"))
+
+
+def understand(text: str, model: Model) -> Query:
+    return parse_query(text, model.categories, model.synonyms, model.kinds)

@@ -14,10 +14,6 @@ from lkcat.errors import MAX_MESSAGE_BYTES, InputError
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + 2**24
 """A chunk holds one message of the largest size, and what came before it."""
 
-# glibc keeps freed blocks as large as the largest that it has seen freed, up to 32 MB. After this one,
-# which is never touched, each raw frame reuses memory instead of faulting in thousands of fresh pages.
-bytes(31 * 2**20)
-
 
 class Topic(NamedTuple):
     name: str

@@ -17,7 +17,8 @@ from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.model.examples import BACKGROUND
 from lkcat.model.model import Model
-from lkcat.scene.fetch import FetchFeedback, FetchGoal, FetchRequest
+from lkcat.scene.fetch import FetchGoal, FetchRequest
+from lkcat.scene.fetch_outcome import FetchFeedback
 from lkcat.teaching.gather import MaskedCrop, view_of
 from lkcat.teaching.goal import TeachFeedback, TeachGoal, TeachRequest
 from lkcat.views.console.access import STATIC, Handler

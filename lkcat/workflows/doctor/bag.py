@@ -12,15 +12,19 @@ import numpy as np
 from lkcat.errors import InputError
 from lkcat.model.model import Model
 from lkcat.scene.pipeline import Pipeline, PipelineSettings
-from lkcat.scene.result import Lack, NoPose, Result
+from lkcat.scene.result import Result
+from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.sensors.observation import Lack, NoPose
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import REPAIR, Bag
-from lkcat.sources.playback import Playback, Played
+from lkcat.sources.playback import Playback
 from lkcat.sources.topics import Topics, choose_topics
 from lkcat.workflows.doctor.finding import Finding
 
 SAMPLES = 40
 """Frames that go through the pipeline. All others are only unpacked."""
+_BLANK_RANGE, _BLANK_STEP = 8, 8  # Grey levels that a blank frame spans, at every so many pixels.
+_LONG_GAP, _LONG_GAP_PERIODS = 0.25, 5  # A pause between frames is reported beyond both: seconds, usual gaps.
 
 _REMEDIES = {
     Lack.DEPTH: "record depth that is aligned to the colour image, raw or as compressedDepth (--depth-topic)",
@@ -59,17 +63,19 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
     reasons: dict[Lack, NoPose] = {}
     sampled = blank = fixed = 0
     for event in playback:
-        if not isinstance(event, Played):
+        if not isinstance(event, Frame):
             pipeline.add(event)
             continue
         try:
-            result = pipeline.process(event.frame) if len(stamps) % every == 0 else None
+            if len(stamps) % every:
+                pipeline.stream.skip(event, pipeline.settings)
+            result = None if len(stamps) % every else pipeline.process(event)
         except InputError as error:
-            playback.drop(topics.image, event.seconds, error)
+            playback.drop_frame(event, error)
             continue
-        stamps.append(event.frame.stamp)
-        times.append(event.seconds)
-        sizes.add(f"{event.frame.pixels.width}x{event.frame.pixels.height}")
+        stamps.append(event.stamp)
+        times.append(event.arrived)
+        sizes.add(f"{event.pixels.width}x{event.pixels.height}")
         if result:
             sampled, blank, fixed = sampled + 1, blank + _is_blank(result), fixed + bool(result.fixed_frame)
             if result.no_pose:
@@ -105,7 +111,15 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
 
 def _is_blank(result: Result) -> bool:
     return (
-        float(np.ptp(np.percentile(result.frame.pixels.image()[::8, ::8], (1, 99), axis=(0, 1)), 0).max()) < 8
+        float(
+            np.ptp(
+                np.percentile(
+                    result.frame.pixels.image()[::_BLANK_STEP, ::_BLANK_STEP], (1, 99), axis=(0, 1)
+                ),
+                0,
+            ).max()
+        )
+        < _BLANK_RANGE
     )
 
 
@@ -119,7 +133,7 @@ def _check_times(topic: str, stamps: list[int], times: list[float]) -> Iterator[
         )
         yield Finding("warning", topic, f"the stamps go back in time, at {jumps} frames", remedy)
     gaps = np.diff(times)
-    if len(gaps) > 2 and gaps.max() > max(5 * np.median(gaps), 0.25):
+    if len(gaps) > 2 and gaps.max() > max(_LONG_GAP_PERIODS * np.median(gaps), _LONG_GAP):
         message = f"no frame for {gaps.max():.1f} s after {times[gaps.argmax()]:.1f} s"
         remedy = "record a compressed topic, to a faster disk, or with reliable QoS"
         yield Finding("warning", topic, message, remedy)

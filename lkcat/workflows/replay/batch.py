@@ -18,11 +18,13 @@ from typing import TYPE_CHECKING, Any
 import joblib
 
 import lkcat
+from lkcat.compute.memory import reuse_large_blocks
 from lkcat.compute.threads import cap_threads
 from lkcat.errors import LkcatError
 from lkcat.scene.result import Result
 from lkcat.workflows.cluster import workers
-from lkcat.workflows.replay.run import Job, Summary, frame_json, replay
+from lkcat.workflows.replay.job import Job, Summary
+from lkcat.workflows.replay.run import frame_json, replay
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -71,11 +73,12 @@ def _kept_warnings() -> Iterator[io.StringIO]:
 
 def _work(model: bytes, folder: Path, frames: bool, job: Job) -> tuple[Summary, bytes, list[str]]:
     cap_threads(1)  # The jobs already fill the cores.
+    reuse_large_blocks()
     packed = io.BytesIO()
     with gzip.open(packed, "wt", compresslevel=1) as lines, _kept_warnings() as warnings:
 
-        def keep(seconds: float, result: Result) -> None:
-            print(json.dumps(frame_json(seconds, result)), file=lines)
+        def keep(result: Result) -> None:
+            print(json.dumps(frame_json(result)), file=lines)
 
         try:
             here = replace(job, bag=folder / job.bag, output=job.output and folder / job.output)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from lkcat.errors import InputError
-from lkcat.scene.fetch import ErrorCode, FetchOutcome
+from lkcat.model.model import Model
+from lkcat.scene.fetch import FetchGoal
+from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.result import Result
-from lkcat.scene.world.grammar import Query, parse_query
-from lkcat.workflows.replay.expectations import Fetch, Span
+from lkcat.scene.world.grammar import understand
+from lkcat.scene.world.query import Query, select
 
 if TYPE_CHECKING:
-    from lkcat.model.model import Model
+    from lkcat.workflows.replay.expectations import Fetch, Span
 
 SEE_SHARE = 0.9
 """A blurred frame now and then is no regression. What must not be seen is allowed in no frame."""
@@ -38,19 +40,6 @@ class Verdict:
     evidence: tuple[Evidence, ...] = ()
 
 
-def sightings(result: Result, centre: bool = False) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The category and colours of everything that was recognised in a frame."""
-    if result.prediction.category:
-        yield result.prediction.category, ()
-    for found in () if centre else result.detections:
-        if found.prediction.category:
-            yield found.prediction.category, found.colours
-
-
-def understand(text: str, model: Model) -> Query:
-    return parse_query(text, model.categories, model.synonyms, model.kinds)
-
-
 class SpanCheck:
     """One statement of a span. It takes whatever a fetch query can say, and "nothing"."""
 
@@ -71,11 +60,14 @@ class SpanCheck:
         self._first_miss: float | None = None
         self._evidence: list[Evidence] = []
 
-    def observe(self, seconds: float, result: Result, photograph: Callable[[], bytes]) -> None:
+    def observe(self, result: Result, photograph: Callable[[], bytes]) -> None:
+        seconds = result.frame.arrived
         if not self.span.start <= round(seconds, 6) <= self.span.end:
             return
-        seen = list(sightings(result, self.span.centre))
-        present = any(self._query is None or self._query.satisfied_by(*sighting) for sighting in seen)
+        seen = [
+            one for one in (result.centre, *(() if self.span.centre else result.detections)) if one.category
+        ]
+        present = bool(select(self._query, seen) if self._query else seen)
         self._frames += 1
         if present == self._wanted:
             self._held += 1
@@ -84,7 +76,7 @@ class SpanCheck:
             self._first_miss = seconds
         due = self._evidence[-1].seconds + (self._end - self.span.start) / PICTURES if self._evidence else 0
         if seconds >= due and len(self._evidence) < PICTURES and (jpeg := photograph()):
-            names = ", ".join(sorted({category for category, _ in seen})) or "nothing"
+            names = ", ".join(sorted({str(one.category) for one in seen})) or "nothing"
             self._evidence.append(Evidence(seconds, f"saw {names}", jpeg))
 
     def verdict(self, lost_from: float = math.inf) -> Verdict:
@@ -110,8 +102,10 @@ def check_fetch(fetch: Fetch, model: Model) -> None:
         understand(fetch.category, model)
 
 
-def fetch_verdict(fetch: Fetch, outcome: FetchOutcome, end: float, model: Model, jpeg: bytes) -> Verdict:
-    expected = fetch.outcome.name.lower()
+def fetch_verdict(
+    fetch: Fetch, goal: FetchGoal, model: Model, photograph: Callable[[Result], bytes]
+) -> Verdict:
+    outcome, end, expected = goal.outcome.result(), goal.ended_at, fetch.outcome.name.lower()
     name = (
         f"{fetch.name}: " * bool(fetch.name)
         + f"fetch {fetch.query!r} at {fetch.at:g} s, expecting {expected}"
@@ -121,7 +115,7 @@ def fetch_verdict(fetch: Fetch, outcome: FetchOutcome, end: float, model: Model,
         detail = f"ended as {outcome.code.name.lower()} {detail}"
     elif outcome.matches:
         found = outcome.matches[0].detection
-        category = found.prediction.category
+        category = found.category
         if fetch.category and category not in understand(fetch.category, model).categories:
             passed, detail = False, f"{detail}, which is no {fetch.category}"
         elif fetch.position and found.placement:
@@ -132,35 +126,6 @@ def fetch_verdict(fetch: Fetch, outcome: FetchOutcome, end: float, model: Model,
             detail += f" from the expected position, of {fetch.tolerance * 100:g} cm allowed"
         elif fetch.position:
             passed, detail = False, f"{detail}; a position was expected"
-    evidence = (Evidence(end, outcome.message, jpeg),) if jpeg and not passed else ()
+    jpeg = photograph(goal.latest) if goal.latest and not passed else b""
+    evidence = (Evidence(end, outcome.message, jpeg),) if jpeg else ()
     return Verdict(name, passed, detail, fetch.at, end, evidence)
-
-
-@dataclass
-class Stretch:
-    """A time in which a category was seen, apart from short gaps."""
-
-    start: float
-    end: float
-    first_frame: int
-    frames: int = 0
-    seen: int = 0
-
-
-@dataclass
-class Timeline:
-    """When each category was seen. Gaps of a thousandth of the bag are closed, which bounds its size."""
-
-    length: float
-    stretches: dict[str, list[Stretch]] = field(default_factory=dict)
-    frames: int = 0
-
-    def observe(self, seconds: float, result: Result) -> None:
-        for category in sorted({category for category, _ in sightings(result)}):
-            stretches = self.stretches.setdefault(category, [])
-            last = stretches[-1] if stretches else None
-            broken = last and last.first_frame + last.frames < self.frames
-            if last is None or (broken and seconds - last.end > max(0.25, self.length / 1000)):
-                stretches.append(last := Stretch(seconds, seconds, self.frames))
-            last.end, last.frames, last.seen = seconds, self.frames - last.first_frame + 1, last.seen + 1
-        self.frames += 1

@@ -8,12 +8,17 @@ from typing import Any
 
 import yaml
 
+from lkcat.engine import PerceptionSettings
 from lkcat.scene.goal import MAX_TIMEOUT
-from lkcat.workflows.replay.checks import SEE_SHARE, Timeline
-from lkcat.workflows.replay.run import Answer, Job, ReplaySettings, Summary
+from lkcat.workflows.replay.checks import SEE_SHARE
+from lkcat.workflows.replay.expectations import TOLERANCE
+from lkcat.workflows.replay.job import Answer, Job, Summary
+from lkcat.workflows.replay.timeline import Timeline
 
 MIN_STRETCH = 0.5
 """Seconds for which a category must be seen to be worth a span."""
+_SHARE_MARGIN, _TIME_MARGIN, _SPARE_SECONDS = 0.9, 2, 0.5
+"""Room for the next model: factors on what this one reached, and seconds more for a goal."""
 
 _HEAD = """\
 # Drafted from what the model saw, which need not be what is there. Check it against the bag, correct it,
@@ -23,7 +28,7 @@ _HEAD = """\
 
 def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
     """YAML that the same model passes, with some room for the next one."""
-    topics, defaults = summary.topics, ReplaySettings().as_dict()
+    topics, defaults = summary.topics, PerceptionSettings().as_dict()
     content = {
         "topic": topics.image,
         "depth_topic": topics.depth or job.topics.depth,
@@ -31,7 +36,7 @@ def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
         "boxes_topic": topics.boxes,
         "settings": {key: value for key, value in job.settings.as_dict().items() if value != defaults[key]},
         "spans": list(_spans(summary.timeline, categories)),
-        "fetch": [_fetch(answer) for answer in summary.answers],
+        "fetch": [_fetch(answer, job.start) for answer in summary.answers],
     }
     filled = {key: value for key, value in content.items() if value}
     return _HEAD + yaml.safe_dump(
@@ -42,7 +47,7 @@ def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
 def _spans(timeline: Timeline, categories: Sequence[str]) -> Iterator[dict[str, Any]]:
     stretches = [(stretch, name) for name, found in timeline.stretches.items() for stretch in found]
     for stretch, name in sorted(stretches, key=lambda entry: entry[0].start):
-        share = math.floor(9 * stretch.seen / stretch.frames) / 10
+        share = math.floor(10 * _SHARE_MARGIN * stretch.seen / stretch.frames) / 10
         if share and (stretch.end - stretch.start >= MIN_STRETCH or stretch.seen > timeline.frames / 2):
             span = {
                 "from": math.floor(stretch.start * 1000) / 1000,
@@ -53,13 +58,13 @@ def _spans(timeline: Timeline, categories: Sequence[str]) -> Iterator[dict[str, 
         yield {"from": 0, "to": "end", "not_see": never}
 
 
-def _fetch(answer: Answer) -> dict[str, Any]:
-    fetch, outcome = answer.fetch, answer.outcome
-    entry: dict[str, Any] = {"query": fetch.query, "at": fetch.at, "outcome": outcome["error"].lower()}
+def _fetch(answer: Answer, at: float) -> dict[str, Any]:
+    fetch, outcome = answer.request, answer.outcome
+    entry: dict[str, Any] = {"query": fetch.query, "at": at, "outcome": outcome["error"].lower()}
     if not outcome["found"]:
-        return entry | ({"within": fetch.within} if fetch.within else {})
-    entry["within"] = min(math.ceil(2 * (answer.seconds - fetch.at) + 0.5), MAX_TIMEOUT)
+        return entry | ({"within": fetch.timeout} if fetch.timeout else {})
+    entry["within"] = min(math.ceil(_TIME_MARGIN * (answer.seconds - at) + _SPARE_SECONDS), MAX_TIMEOUT)
     if outcome["has_pose"]:
         entry["position"] = [round(value, 3) for value in outcome["pose"]["position"]]
-        entry |= {"tolerance": fetch.tolerance, "frame": outcome["pose_frame"]}
+        entry |= {"tolerance": TOLERANCE, "frame": outcome["pose_frame"]}
     return entry

@@ -19,13 +19,14 @@ import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from lkcat.errors import MAX_QUERY_LENGTH, InputError
-from lkcat.scene.fetch import ErrorCode
+from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.geometry.rigid import Vector, vector
 from lkcat.scene.goal import MAX_TIMEOUT
 from lkcat.sources.topics import Topics
 
 MAX_FILE_BYTES = 2**18
 MAX_ENTRIES = 1_000
+TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Fetch:
     outcome: ErrorCode = ErrorCode.FOUND
     category: str = ""
     position: Vector | None = None
-    tolerance: float = 0.05
+    tolerance: float = TOLERANCE
     frame: str = ""
     name: str = ""
     line: int = 0

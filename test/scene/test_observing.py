@@ -3,15 +3,31 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support.scenes import BOX, CUP, DESK, SIZE, apart, depth, frame, one_result, pipeline, shot, the
+from support.scenes import (
+    BOX,
+    CUP,
+    DESK,
+    SIZE,
+    PaintModel,
+    apart,
+    depth,
+    frame,
+    one_result,
+    pipeline,
+    shot,
+    the,
+)
 
 from lkcat.errors import InputError
+from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
+from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.rigid import move
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.result import Lack
-from lkcat.scene.sensors.frame import Boxes, Depth
+from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.observation import Lack
 from lkcat.sources.desk import OPTICAL_FRAME, START, Desk, look_at, photograph, stream, sway
 
 
@@ -46,6 +62,31 @@ def test_given_boxes_win_and_are_cut_to_the_picture():
     result = one_result(depth(), boxes, frame())
     assert [found.box for found in result.detections] == [boxes.boxes[0], Box(300, 220, 20, 20)]
     assert cup_error(result) < 0.01
+
+
+@pytest.mark.parametrize("margin", [0, 4])
+def test_a_given_box_gets_the_mask_that_depth_shows(margin):
+    truth = shot().truths[0]
+    x, y, width, height = truth.box
+    box = Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin)
+    cup = the("cup", one_result(depth(), Boxes(START, (box,)), frame()))
+    mask, true_mask = cup.box_mask(), truth.mask[box.slices]
+    assert (mask & true_mask).sum() > 0.85 * (mask | true_mask).sum()
+
+
+def test_a_detector_of_ones_own_names_its_candidates_and_gains_poses_and_tracks():
+    box = shot().truths[0].box
+
+    class Teapots:
+        name = "teapots"
+
+        def detect(self, observation, settings):
+            return [Candidate(box, prediction=Prediction("teapot", "teapot", 0.4, {"teapot": 0.4}, box))]
+
+    line = Pipeline(PaintModel(), detectors=[Teapots()])
+    first, second = line.feed([shot().camera, depth(), frame(), frame(0.03)])
+    assert (second.attention, the("teapot", second).track) == ("teapots", the("teapot", first).track)
+    assert apart(the("teapot", second).placement.position, shot().truths[0].position) < 0.01
 
 
 def test_late_boxes_follow_the_picture():
@@ -99,7 +140,7 @@ def test_the_nearest_depth_is_paired_and_no_other_is_decoded():
         raise InputError("JPEG is not depth")
 
     near, far = depth(0.02), Depth(START - 40_000_000, OPTICAL_FRAME, refuse)
-    assert one_result(far, near, frame()).depth_stamp == near.stamp
+    assert one_result(far, near, frame()).depth.stamp == near.stamp
     assert no_pose(one_result(far, frame())) == "JPEG is not depth"
 
 
@@ -122,6 +163,19 @@ def test_slow_late_depth_is_carried_along_with_the_camera(transforms):
                 < 0.015
             )
     assert len({the("cup", result).track for result in results}) == 1
+
+
+@pytest.mark.parametrize("every", [15, 16, 17])
+def test_slow_late_depth_is_paired_whichever_frames_are_looked_at(every):
+    line, frames, looks = pipeline(), 0, []
+    for message in stream(DESK, 8 * every + 1, size=(160, 120), depth_every=10, depth_delay=0.2):
+        if not isinstance(message, Frame):
+            line.add(message)
+            continue
+        if (result := line.process(message, objects=frames > 0 and frames % every == 0)).attention:
+            looks.append(result.attention)
+        frames += 1
+    assert looks == ["depth"] * 8
 
 
 def test_old_depth_does_not_place_an_object_that_has_gone():

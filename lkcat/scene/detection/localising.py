@@ -1,0 +1,60 @@
+"""A mask, a pose and a size from depth, for a candidate that is only a box."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from lkcat.pictures.box import Box
+from lkcat.scene.detection.depth.scene import HOLE, MOVED, DepthScene
+from lkcat.scene.detection.detector import Candidate
+from lkcat.scene.geometry.body import fit_body
+from lkcat.scene.sensors.observation import Observation
+
+_SAME_OBJECT = 0.5  # IoU from which a segment is the object of a box.
+_MIN_CELLS, _MIN_FILLED = 4, 0.1  # With depth, in the middle half of a box: their number, and their share.
+_FRONT = 30  # The percentile of those depths that is the object's front.
+_THICKNESS = 0.6  # How far the object reaches from there, as a share of the box's longer side.
+_OFF_THE_ROOM = 0.25  # Share of those points off tables and walls, from which only they are the object.
+
+
+def localise(candidate: Candidate, observation: Observation, scene: DepthScene | None) -> Candidate:
+    """The candidate with its place: that of a segment that fits its box, or else of what is in its middle."""
+    if candidate.optical or candidate.no_pose:
+        return candidate
+    if scene is None:
+        return replace(candidate, no_pose=observation.no_depth)
+    box = candidate.box
+    segment = max(scene.candidates, key=lambda other: other.box.iou(box), default=None)
+    if segment and segment.optical and segment.box.iou(box) > _SAME_OBJECT:
+        found = Candidate(box, segment.mask_in(box, (box.height, box.width)), segment.optical)
+    else:
+        found = _in_the_middle(box, scene)
+    mask = found.mask if candidate.mask is None else candidate.mask
+    return replace(candidate, mask=mask, optical=found.optical, no_pose=found.no_pose)
+
+
+def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
+    surface, room = scene.depth.surface, scene.segmentation.room
+    u, v = np.array([[box.x, box.x + box.width], [box.y, box.y + box.height]]) - 0.5
+    distance = 1.0
+    for _ in range(2):  # Where the box was in the depth image depends on the distance of its content.
+        cells = scene.depth.cells(scene.depth.camera.lift(u, v, distance))
+        (left, top), (right, bottom) = np.rint(cells + 0.5).clip(0, surface.depth.shape[::-1]).astype(int)
+        area = np.s_[top:bottom, left:right]
+        depth = surface.depth[area]
+        rows, columns = depth.shape[0] // 4, depth.shape[1] // 4
+        middle = depth[rows : depth.shape[0] - rows, columns : depth.shape[1] - columns]
+        if np.count_nonzero(middle) < max(_MIN_CELLS, _MIN_FILLED * middle.size):
+            return Candidate(box, no_pose=HOLE)
+        distance = float(np.percentile(middle[middle > 0], _FRONT, method="lower"))
+    thickness = _THICKNESS * max(depth.shape) * distance / surface.camera.fx
+    own = (depth > 0) & (np.abs(depth - distance) < thickness)
+    if (own & ~room[area]).sum() > _OFF_THE_ROOM * own.sum():
+        own &= ~room[area]
+    points = surface.points[area][own]
+    if scene.has_changed(points):
+        return Candidate(box, no_pose=MOVED)
+    place = fit_body(points, surface.normals[area][own], scene.segmentation.up, None)
+    return Candidate(box, own, place.moved(scene.depth.motion))

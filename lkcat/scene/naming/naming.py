@@ -1,0 +1,61 @@
+"""The model's answers for the centre crop and for the tracks that are due."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from lkcat.compute.threads import parallel_map
+from lkcat.model.model import Model
+from lkcat.model.prediction import Prediction
+from lkcat.pictures.box import Box
+from lkcat.pictures.pixels import Pixels
+from lkcat.scene.naming.isolation import Isolated
+from lkcat.scene.naming.schedule import Due, Focus
+from lkcat.scene.tracking.track import Track
+
+_WORTH_A_THREAD_MS = 10.0
+
+
+class Named(NamedTuple):
+    centre: Prediction
+    tracks: list[Track]
+    """With their evidence brought up to date."""
+    views: dict[int, Prediction]
+    """This frame's classifications, by track."""
+
+
+def at_least(prediction: Prediction, confidence: float) -> Prediction:
+    return prediction if prediction.confidence >= confidence else replace(prediction, category=None)
+
+
+def name_tracks(
+    pixels: Pixels, tracks: Sequence[Track], due: Due, focus: Focus | None, model: Model, least: float
+) -> Named:
+    """Classify, and weigh each view. A name needs the confidence `least`, unless a detector gave it."""
+    candidates, chosen = [track.candidate for track in tracks], [*due.routine, *due.for_goal]
+    jobs: list[tuple[Pixels, Box | None]] = [(pixels, None)]
+    jobs += [(Isolated(pixels, track.candidate, candidates), track.box) for track in chosen]
+    each = parallel_map if chosen and model.cost >= _WORTH_A_THREAD_MS else map
+    centre, *answers = each(lambda job: model.classify(*job), jobs)
+    views = {track.id: at_least(answer, least) for track, answer in zip(chosen, answers, strict=True)}
+    views |= {track.id: track.candidate.prediction for track in tracks if track.candidate.prediction}
+
+    def weighed(track: Track) -> Track:
+        if (view := views.get(track.id)) is None:
+            return track
+        # What a goal merely ruled out is left as it is, so that a goal does not change other objects' names.
+        if (
+            focus
+            and track in due.for_goal
+            and not focus.categories & {view.category, track.evidence.category}
+        ):
+            return track
+
+        def decide(scores: dict[str, float]) -> Prediction:
+            return track.candidate.prediction or at_least(model.decide(scores, track.box), least)
+
+        return replace(track, evidence=track.evidence.with_view(view, track.appearance, decide))
+
+    return Named(centre, list(map(weighed, tracks)), views)

@@ -1,0 +1,78 @@
+"""All that is known of one frame before anything is looked for in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lkcat.pictures.box import Box
+from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import Matrix, move
+from lkcat.scene.geometry.surface import NEAREST, Surface
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.sensors.thumbnail import Thumbnail
+
+
+class Lack(Enum):
+    DEPTH = "depth"
+    CALIBRATION = "calibration"
+    TRANSFORM = "transform"
+
+
+@dataclass(frozen=True)
+class NoPose:
+    """Why there is no pose: what is lacking, and one line for the user."""
+
+    lack: Lack
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class PairedDepth:
+    """The depth image that serves a frame. A slow or late one was taken with an earlier frame."""
+
+    image: Depth
+    surface: Surface
+    camera: Camera
+    """In the frame's pixels."""
+    up: NDArray[np.float64] | None
+    """In the depth image's optical frame, where the transforms tell."""
+    thumbnail: Thumbnail
+    """Of the frame that was taken with it."""
+    motion: Matrix
+    """Takes the surface's points to the present optical frame."""
+
+    @cached_property
+    def motion_back(self) -> Matrix:
+        return np.linalg.inv(self.motion)
+
+    def cells(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Where points of the present optical frame lie in the surface's grid."""
+        in_front = np.maximum(move(self.motion_back, points), (-np.inf, -np.inf, NEAREST))
+        return self.surface.camera.project(in_front)
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    frame: Frame
+    thumbnail: Thumbnail
+    lap: int
+    """Changes when the stamps jump back."""
+    camera_frame: str
+    """The name of the optical frame."""
+    fixed_frame: str
+    """Empty exactly when `pose` is None."""
+    pose: Matrix | None
+    """Of the optical frame in the fixed frame."""
+    depth: PairedDepth | None
+    no_depth: NoPose | None
+    """Set exactly when `depth` is None."""
+    boxes: tuple[Box, ...] | None
+    """Those of another node, moved to this frame; None while none arrive."""
+
+    def clipped(self, box: Box) -> Box:
+        return box.intersection(Box(0, 0, *self.thumbnail.frame_size))
