@@ -2,6 +2,8 @@
 
 The work is done on inverse depth, where a plane is linear in the pixel and the noise of a stereo or
 structured-light camera is the same at every distance.
+
+Constants were chosen on the `tabletop` scenes, `desk-video` and the simulated desk.
 """
 
 from __future__ import annotations
@@ -15,11 +17,15 @@ from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Metres
 from lkcat.scene.geometry.camera import Camera
 
-GRID_CELLS = 320 * 240
-NEAREST, FARTHEST = 0.05, 20.0
-"""Metres. No depth camera measures outside this range."""
-_STEEPEST = 5.0
-"""Tangent of the angle of view beyond which a slope counts as a jump."""
+GRID_CELLS = 320 * 240  # about as many as a depth picture is reduced to
+NEAREST, FARTHEST = 0.05, 20.0  # metres; no depth camera measures outside this range
+_STEEPEST = 5.0  # tangent of the angle of view beyond which a slope counts as a jump in depth
+_SAME_CELL = 0.02  # share of their depth by which the pixels that are averaged into a cell may differ
+_SMOOTH_SIGMAS = 3  # noise allowed between neighbours that are smoothed, or that give a normal
+_JUMP_SIGMAS = 2  # noise allowed between smoothed neighbours on one surface
+_MIN_NOISE = 5e-4  # 1/m
+_NOISE_STRIDE, _NOISE_LAG = 5, 4  # cells between the samples of the noise, and within one
+_MEDIAN_PER_SIGMA = 0.6745 * 6**0.5  # of the absolute second differences of Gaussian noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,7 @@ class Surface:
 
     @classmethod
     def of(cls, depth_m: Metres, camera: Camera) -> Surface:
-        """`camera` may be that of the colour picture, at any resolution of the same view."""
+        """Reduce and smooth a depth picture. `camera` may be of the same view at any resolution."""
         height, width = depth_m.shape
         step = min(max(round((depth_m.size / GRID_CELLS) ** 0.5), 1), height, width)
         full = camera.resized(width, height)
@@ -46,9 +52,9 @@ class Surface:
         _shrink(np.require(depth_m, np.float32, ["C", "W"]), step, raw)
         noise = _noise(raw)
         points, normals = np.zeros((2, *raw.shape, 3), np.float32)
-        slope = _STEEPEST / grid.fx
-        _smooth(raw, slope, 3 * noise, smooth)
-        _lift(smooth, grid.fx, grid.fy, grid.cx, grid.cy, slope, 3 * noise, points, normals)
+        slope, slack = _STEEPEST / grid.fx, _SMOOTH_SIGMAS * noise
+        _smooth(raw, slope, slack, smooth)
+        _back_project(smooth, grid.fx, grid.fy, grid.cx, grid.cy, slope, slack, points, normals)
         return cls(grid, points, normals, noise)
 
     @property
@@ -59,14 +65,17 @@ class Surface:
     @property
     def jump(self) -> tuple[float, float]:
         """Neighbours at depth z lie on one surface while they differ by less than a * z + b * z^2."""
-        return _STEEPEST / self.camera.fx, 2 * self.noise
+        return _STEEPEST / self.camera.fx, _JUMP_SIGMAS * self.noise
 
 
 def _noise(inverse: Floats) -> float:
-    """From the median second difference, which is zero on any plane."""
-    a, b, c = inverse[::5, :-8:5], inverse[::5, 4:-4:5], inverse[::5, 8::5]
+    """Estimate the noise from the median second difference, which is zero on any plane."""
+    rows, lag = inverse[::_NOISE_STRIDE], _NOISE_LAG
+    a, b, c = (
+        part[:, ::_NOISE_STRIDE] for part in (rows[:, : -2 * lag], rows[:, lag:-lag], rows[:, 2 * lag :])
+    )
     bends = np.abs(a - 2 * b + c)[a * b * c > 0]
-    return max(float(np.median(bends)) / (0.6745 * 6**0.5), 5e-4) if bends.size else 5e-4
+    return max(float(np.median(bends)) / _MEDIAN_PER_SIGMA, _MIN_NOISE) if bends.size else _MIN_NOISE
 
 
 @jit
@@ -80,7 +89,7 @@ def _shrink(depth_m: Metres, step: int, inverse: Floats) -> None:
                 z = depth_m[y * step + (k >> 1) * reach, x * step + (k & 1) * reach]
                 if NEAREST < z < FARTHEST:
                     first = first if count else z
-                    if abs(z - first) < 0.02 * first:
+                    if abs(z - first) < _SAME_CELL * first:
                         total, count = total + z, count + 1
             inverse[y, x] = count / total if count else 0.0
 
@@ -106,7 +115,7 @@ def _smooth(raw: Floats, slope: float, slack: float, smooth: Floats) -> None:
 
 @inline
 def _gradient(far_a: float, a: float, here: float, b: float, far_b: float, limit: float) -> float:
-    """Over as many of five samples in a row as lie on the surface of the middle one."""
+    """The slope over five samples in a row, without those beyond a jump from the middle one."""
     low, high, span = here, here, 0
     if abs(a - here) < limit:
         low, span = (far_a, 2) if abs(far_a - a) < limit else (a, 1)
@@ -116,7 +125,7 @@ def _gradient(far_a: float, a: float, here: float, b: float, far_b: float, limit
 
 
 @jit
-def _lift(
+def _back_project(
     w: Floats,
     fx: float,
     fy: float,
@@ -127,6 +136,7 @@ def _lift(
     points: Floats,
     normals: Floats,
 ) -> None:
+    """Fill `points` and `normals` from the inverse depth `w`, but for a rim of two cells."""
     for y in range(2, w.shape[0] - 2):
         for x in range(2, w.shape[1] - 2):
             here = w[y, x]

@@ -31,7 +31,8 @@ PACKAGES = {
     **{name: name for name in ("threadpoolctl", "tqdm", "zstandard")},
 }
 EXTRAS = {"learned": ("onnxruntime", "the accurate preset"), "cluster": ("distributed", "--cluster")}
-SHARED_MEMORY_MB = 128
+SHARED_MEMORY_MB = 128  # free in /dev/shm, under which large images may be lost between nodes
+_REASON_LENGTH = 200  # characters of an import error that are shown
 
 
 def check_installation() -> Iterator[Finding]:
@@ -46,7 +47,7 @@ def check_installation() -> Iterator[Finding]:
         yield from _compiler()
         yield from _data_folder()
     for extra, (module, use) in EXTRAS.items():
-        if not _present(module):
+        if not _is_installed(module):
             yield Finding(
                 "note",
                 "packages",
@@ -60,14 +61,14 @@ def check_installation() -> Iterator[Finding]:
     yield from _ros()
 
 
-def _present(module: str) -> bool:
+def _is_installed(module: str) -> bool:
     try:
         return importlib.util.find_spec(module) is not None
     except ImportError:
         return False
 
 
-def _install(what: str) -> str:
+def _install_advice(what: str) -> str:
     return f"{sys.executable} -m pip install {what}; on a robot, `ros2 run lkcat_ros prepare_robot` instead"
 
 
@@ -76,8 +77,8 @@ def _packages() -> Iterator[Finding]:
         try:
             importlib.import_module(module)
         except Exception as error:  # A binary for another NumPy fails in many ways.
-            reason = " ".join(str(error).split())[:200]
-            remedy = _install(f"--upgrade {package}")
+            reason = " ".join(str(error).split())[:_REASON_LENGTH]
+            remedy = _install_advice(f"--upgrade {package}")
             yield Finding("error", "packages", f"{module} cannot be imported ({reason})", remedy)
     installed = {
         (dist.name or "").lower().replace("_", "-"): dist for dist in importlib.metadata.distributions()
@@ -85,15 +86,15 @@ def _packages() -> Iterator[Finding]:
     for requirement in (installed["lkcat"].requires or ()) if "lkcat" in installed else ():
         if (bound := re.fullmatch(r"([\w-]+)>=([\d.]+)", requirement)) and bound[1] in installed:
             have = importlib.metadata.version(bound[1])
-            if _numbers(have) < _numbers(bound[2]):
-                remedy = _install(f"'{requirement}'")
+            if _version_numbers(have) < _version_numbers(bound[2]):
+                remedy = _install_advice(f"'{requirement}'")
                 yield Finding("error", "packages", f"{bound[1]} {have} is too old", remedy)
     if len(builds := sorted(name for name in installed if re.fullmatch(r"opencv-.*python.*", name))) > 1:
         remedy = f"pip uninstall {' '.join(builds)}, and install one of them again"
         yield Finding("warning", "packages", f"{' and '.join(builds)} overwrite each other's cv2", remedy)
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
@@ -122,17 +123,17 @@ def _data_folder() -> Iterator[Finding]:
 
 
 def _ros() -> Iterator[Finding]:
-    if not _present("rclpy"):
+    if not _is_installed("rclpy"):
         remedy = "source /opt/ros/DISTRO/setup.bash, with the Python that it was built for"
         yield Finding("note", "ros", "rclpy is not found; only the node needs it", remedy)
         return
     distro = os.environ.get("ROS_DISTRO", "")
     yield Finding("ok", "ros", f"rclpy is found{f' ({distro})' * bool(distro)}")
-    if not _present("lkcat_ros.msg"):
+    if not _is_installed("lkcat_ros.msg"):
         remedy = "run `colcon build` in the workspace, and source its install/setup.bash"
         yield Finding("warning", "ros", "the package lkcat_ros is not built or not sourced", remedy)
     for package in "vision_msgs", "tf2_msgs":
-        if not _present(package):
+        if not _is_installed(package):
             remedy = f"sudo apt install ros-{distro or 'DISTRO'}-{package.replace('_', '-')}"
             yield Finding("warning", "ros", f"the node needs {package}, which is missing", remedy)
     if Path("/dev/shm").is_dir() and (free := shutil.disk_usage("/dev/shm").free >> 20) < SHARED_MEMORY_MB:

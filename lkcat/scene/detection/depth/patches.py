@@ -5,6 +5,7 @@ wherever that fails or it bends sharply; whole borders then vote on which patche
 gap in a crease does not join two objects.
 
 The loops index the grid as one row, in which a step of `width` is a step down. Its rim is a hole.
+Constants were chosen on the `tabletop` scenes, `desk-video` and the simulated desk.
 """
 
 from __future__ import annotations
@@ -23,15 +24,20 @@ Limits = tuple[float, float, float]
 """The two terms of `Surface.jump`, and what noise adds to `_CREASE` for each metre of depth."""
 
 CONVEX, CONCAVE, BEFORE, BEHIND, ALIGNED = range(5)
-"""Kinds of contact of one patch with another. ALIGNED: it goes on as the other beyond something nearer."""
+"""Kinds of contact of one patch with another. ALIGNED: coplanar, on two sides of something nearer."""
 ROOM = 1
 """The label of all that has depth and is not to be split; 0 is a hole."""
-MAX_PATCHES = 250
-_MIN_SEED = 6
-_CREASE = 0.2
-"""Sine of the angle by which a point may rise over a tangent plane, without noise."""
-_EDGE = 0.75
-"""Cosine of the bend, over four pixels, that ends a patch."""
+_MAX_PATCHES = 250  # labels must fit a byte
+_MAX_SEEDS = 200  # smooth regions; the other labels are for rough ones
+_MIN_SEED, _MIN_ROUGH = 6, 12  # pixels of a smooth and of a rough region that starts a patch
+_CREASE = 0.2  # sine of the angle by which a point may rise over a tangent plane, without noise
+_NOISE_BASELINE = 8  # pixels over which depth noise is taken to tilt a tangent plane
+_EDGE = 0.75  # cosine of the bend, over four pixels, that ends a patch
+_MAX_HOLE = 8  # pixels across a hole within which patches are neighbours
+_MAX_SLOPE_RUN = 2  # pixels of that hole over which depth may go on sloping
+_OCCLUDER_PARTS = 4  # what hides the middle of a surface spans at most the picture's width over this
+_ALIGNED_BEND = 0.95  # cosine between the normals of coplanar patches
+_ALIGNED_RISE = 0.12  # sine of the angle by which either may leave the other's tangent plane
 
 
 def split(surface: Surface, wanted: Mask) -> tuple[Labels, NDArray[np.int32]]:
@@ -39,14 +45,14 @@ def split(surface: Surface, wanted: Mask) -> tuple[Labels, NDArray[np.int32]]:
     width = wanted.shape[1]
     points, normals = surface.points.reshape(-1, 3), surface.normals.reshape(-1, 3)
     pixels = np.flatnonzero(wanted)
-    limits = *surface.jump, surface.noise * surface.camera.fx / 8
+    limits = *surface.jump, surface.noise * surface.camera.fx / _NOISE_BASELINE
     smooth = np.zeros(wanted.shape, np.uint8)
     _mark_smooth(points, normals, pixels, width, limits, smooth.ravel())
     count, components = cv2.connectedComponents(smooth, connectivity=4)
     seeds = np.asarray(components, np.int32).ravel()[pixels]
     areas = np.bincount(seeds, minlength=count)
     areas[0] = 0
-    kept = np.argsort(-areas, kind="stable")[: min(int((areas >= _MIN_SEED).sum()), MAX_PATCHES - 50)]
+    kept = np.argsort(-areas, kind="stable")[: min(int((areas >= _MIN_SEED).sum()), _MAX_SEEDS)]
     names = np.full(count, -1, np.int32)
     names[kept] = np.arange(2, len(kept) + 2)
     labels = (points[:, 2] > 0).astype(np.int32)
@@ -107,7 +113,7 @@ def _grow(
     labels: Labels,
     queue: NDArray,
 ) -> int:
-    """Spread the seeds over the pixels labelled -1, never across a jump; what is left seeds new patches."""
+    """Grow the regions over the pixels labelled -1, never across a jump; the rest starts new patches."""
     head = tail = 0
     for i in pixels:
         if labels[i] > 0:
@@ -122,7 +128,7 @@ def _grow(
                 if labels[j] < 0 and _joined(points, i, j, slope, slack):
                     labels[j], queue[tail], tail = labels[i], j, tail + 1
         if first < tail and labels[queue[first]] == count:
-            if tail - first >= 2 * _MIN_SEED and count < MAX_PATCHES:
+            if tail - first >= _MIN_ROUGH and count < _MAX_PATCHES:
                 count += 1
             else:
                 for k in range(first, tail):
@@ -135,7 +141,7 @@ def _grow(
 
 @inline
 def _inward(labels: Labels, i: int, step: int) -> int:
-    """Two pixels further into the same patch, where the normal is not that of the border."""
+    """The pixel up to two steps further into the same patch, whose normal the border does not disturb."""
     if labels[i + step] != labels[i]:
         return i
     return i + 2 * step if labels[i + 2 * step] == labels[i] else i + step
@@ -151,7 +157,7 @@ def _count_contacts(
     labels: Labels,
     contacts: NDArray,
 ) -> None:
-    """From each border pixel, look for the neighbour across a narrow hole, and on behind what is nearer."""
+    """Count how each border pixel meets its neighbour, also across a narrow hole or behind an occluder."""
     slope, slack, roughness = limits
     for i in pixels:
         own, z = labels[i], points[i, 2]
@@ -159,25 +165,25 @@ def _count_contacts(
             if own <= ROOM or labels[i + step] == own:
                 continue
             j, gap = i + step, 1
-            while labels[j] == 0 and gap < 8 and 0 <= j + step < len(labels):
+            while labels[j] == 0 and gap < _MAX_HOLE and 0 <= j + step < len(labels):
                 j, gap = j + step, gap + 1
             other, a = labels[j], _inward(labels, i, -step)
             if other == 0 or other == own:
                 continue
             allowed = _CREASE + roughness * z
-            if _joined(points, i, j, slope * min(gap, 2), slack):
+            if _joined(points, i, j, slope * min(gap, _MAX_SLOPE_RUN), slack):
                 over_a, over_b, _ = _relation(points, normals, a, _inward(labels, j, step))
                 contacts[own, other, CONVEX if max(over_a, over_b) < allowed else CONCAVE] += 1
             else:
                 contacts[own, other, BEFORE if z < points[j, 2] else BEHIND] += 1
             if points[j, 2] > z:
                 continue
-            for _ in range(width // 4):
+            for _ in range(width // _OCCLUDER_PARTS):
                 if not 3 * width <= j < len(labels) - 3 * width or labels[j] == ROOM or labels[j] == own:
                     break
                 if labels[j] > ROOM and labels[j] != other:
                     over_a, over_b, bend = _relation(points, normals, a, _inward(labels, j, step))
-                    if bend > 0.95 and max(abs(over_a), abs(over_b)) < 0.12:
+                    if bend > _ALIGNED_BEND and max(abs(over_a), abs(over_b)) < _ALIGNED_RISE:
                         contacts[own, labels[j], ALIGNED] += 1
                         break
                     if points[j, 2] > z:
