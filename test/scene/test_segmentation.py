@@ -1,7 +1,11 @@
+from functools import cache
+
+import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from support.scenes import apart
 
 from lkcat.scene.detection.depth.segmentation import segment
@@ -71,11 +75,81 @@ def test_a_flat_box_is_found_at_720p():
     assert apart(place.centre, item.centre) < 0.015
 
 
-@given(st.integers(1, 90), st.integers(1, 90), st.integers(1, 12), st.integers(0, 99))
-def test_any_depth_gives_finite_poses(width, height, block, seed):
-    values = np.random.default_rng(seed).choice([0.5, 0.52, 0.6, 2.0, 0, np.nan, np.inf], (height, width))
-    depth = values.repeat(block, 0).repeat(block, 1)[:height, :width].astype(np.float32)
-    camera = Camera(width, height, 100.0, 100.0, width / 2, height / 2)
-    found = segment(Surface.of(depth, camera))
+def assert_sound(found):
+    """What holds for the objects of any depth picture."""
+    taken = found.room.copy()
+    for one in found.objects:
+        place = one.placement
+        assert np.isfinite(place.pose).all() and np.isfinite(place.size).all()
+        assert place.pose[:3, :3].T @ place.pose[:3, :3] == pytest.approx(np.eye(3), abs=1e-6)
+        assert np.linalg.det(place.pose) == pytest.approx(1)
+        assert place.size[0] >= place.size[1] >= 0 and place.size[2] >= 0
+        assert cv2.boundingRect(one.mask.view(np.uint8)) == (0, 0, one.box.width, one.box.height)
+        points = found.surface.points[one.box.slices][one.mask]
+        assert len(points) == len(one.points) and (points[:, 2] > 0).all()
+        assert apart(place.position, points.mean(axis=0)) < 0.001
+        assert not taken[one.box.slices][one.mask].any()
+        taken[one.box.slices] |= one.mask
+
+
+@cache
+def desk_of_three(seed):
+    spots = zip(np.random.default_rng(seed).permutation(CATEGORIES).tolist(), (-0.24, 0, 0.24), strict=False)
+    return Desk([Item(make_thing(category, seed), x, yaw=40 * seed) for category, x in spots])
+
+
+@given(
+    seed=st.integers(0, 9),
+    size=st.tuples(st.integers(330, 700), st.integers(241, 400)).filter(lambda size: size[0] > 1.3 * size[1]),
+    elevation=st.integers(35, 60),
+    noise=st.booleans(),
+    bad_value=st.sampled_from([0, -1, np.nan, np.inf, -np.inf, 1e30]),
+    bad_share=st.sampled_from([0.001, 0.01, 0.03]),
+)
+def test_objects_are_found_and_placed_in_spoiled_depth(seed, size, elevation, noise, bad_value, bad_share):
+    shot = photograph(desk_of_three(seed), look_at(0.9, elevation), size, noise, seed)
+    depth = shot.depth.copy()
+    depth[np.random.default_rng(seed).random(depth.shape) < bad_share] = bad_value
+    depth[:9] = depth[:, -7:] = bad_value
+    found = segment(Surface.of(depth, shot.camera))
+    assert_sound(found)
+    labels = cv2.resize(shot.labels, found.room.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    covered = np.array([np.bincount(labels[o.box.slices][o.mask], minlength=4) for o in found.objects])
+    pieces = np.bincount(covered.argmax(axis=1), minlength=4)
+    assert set(pieces[1:]) <= {1, 2}  # Holes can cut the inside of a cup or a bowl off its outside.
+    assert (covered[:, 1:].max(axis=1) > 0.9 * covered.sum(axis=1)).all()
+    assert (covered.sum(axis=0) > 0.5 * np.bincount(labels[found.surface.depth > 0]))[1:].all()
+    moved = [one.placement.moved(shot.pose) for one in found.objects]
+    footprint_errors = []
+    for item in shot.desk.items:
+        place = min(moved, key=lambda place: apart(place.centre, item.centre))
+        assert apart(place.centre, item.centre) < 0.015
+        assert place.size[2] == pytest.approx(item.size[2], abs=0.02)
+        assert place.support == pytest.approx((0, 0, 1, -DESK_HEIGHT), abs=0.01)
+        footprint_errors.append(np.abs(np.sort(item.size[:2])[::-1] - place.size[:2]).max())
+    assert sorted(footprint_errors)[1] < 0.02  # In noise, a small box may be fitted as a cylinder.
+
+
+@pytest.mark.parametrize(("seed", "size", "elevation"), [(7, (640, 480), 42), (2, (645, 263), 38)])
+def test_a_box_with_a_face_seen_edge_on_is_one_object(seed, size, elevation):
+    shot = photograph(desk_of_three(seed), look_at(0.9, elevation), size)
+    assert len(segment(Surface.of(shot.depth, shot.camera)).objects) == 3
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=100)
+@example(values=np.full((9, 1), 0.5, np.float32), block=6)
+@given(
+    values=arrays(
+        np.float32,
+        array_shapes(min_dims=2, max_dims=2, max_side=12),
+        elements=st.sampled_from([0.5, 0.515625, 0.625, 2.0, 0, np.nan, np.inf]) | st.floats(width=32),
+    ),
+    block=st.integers(1, 12),
+)
+def test_any_depth_is_segmented_without_an_error(values, block):
+    depth = values.repeat(block, 0).repeat(block, 1)
+    height, width = depth.shape
+    found = segment(Surface.of(depth, Camera(width, height, 100.0, 100.0, width / 2, height / 2)))
     assert found.room.shape == (height, width)
-    assert all(np.isfinite(one.placement.pose).all() for one in found.objects)
+    assert_sound(found)

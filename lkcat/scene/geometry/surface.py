@@ -70,10 +70,9 @@ class Surface:
 
 def _noise(inverse: Floats) -> float:
     """Estimate the noise from the median second difference, which is zero on any plane."""
-    rows, lag = inverse[::_NOISE_STRIDE], _NOISE_LAG
-    a, b, c = (
-        part[:, ::_NOISE_STRIDE] for part in (rows[:, : -2 * lag], rows[:, lag:-lag], rows[:, 2 * lag :])
-    )
+    step, lag = _NOISE_STRIDE, _NOISE_LAG
+    rows = inverse[::step]
+    a, b, c = rows[:, : -2 * lag : step], rows[:, lag:-lag:step], rows[:, 2 * lag :: step]
     bends = np.abs(a - 2 * b + c)[a * b * c > 0]
     return max(float(np.median(bends)) / _MEDIAN_PER_SIGMA, _MIN_NOISE) if bends.size else _MIN_NOISE
 

@@ -168,7 +168,7 @@ def _largest_plane(
             points, normals, candidates, trials, widening * slack[0], widening * slack[1], inliers, moments
         )
         solved, fit = cv2.solve(moments[:3, :3], moments[:3, 3:], flags=cv2.DECOMP_CHOLESKY)
-        if not solved:
+        if not (solved and fit.any()):  # Points on one line can pass as solved, with all zeros.
             return plane, np.zeros_like(free)
         plane = np.append(-fit, 1) / np.linalg.norm(fit)
         trials = plane[None]

@@ -32,6 +32,7 @@ class _Merging(NamedTuple):
     trim: int = 50  # one point in this many is an outlier at each end of its bounds
     min_convex: int = 3  # contacts
     convex_ratio: float = 1.2  # of convex contacts to all others
+    long_edge: int = 10  # convex contacts, in all and for each concave one, that join faces of one height
     hollow_curvature: float = 3  # 1/m, from which a concave part is the inside of a vessel
     behind_excess: int = 2  # contacts more behind its inside than before it that a vessel may have
     vessel_gap_m: float = 0.06  # between the footprints of its outside and inside
@@ -186,9 +187,13 @@ class _Part:
 
 
 def _one_body(a: _Part, b: _Part, contact: list[int]) -> bool:
-    """The border between `a` and `b` is mostly convex."""
+    """The border between `a` and `b` is mostly convex, or is the edge between two faces of a box."""
     others = contact[CONCAVE] + contact[BEFORE] + contact[BEHIND]
-    return contact[CONVEX] >= _MERGE.min_convex and contact[CONVEX] > _MERGE.convex_ratio * others
+    if contact[CONVEX] >= _MERGE.min_convex and contact[CONVEX] > _MERGE.convex_ratio * others:
+        return True
+    # A face that is seen nearly edge on is as steep as a jump, and would outvote its box's convex edge.
+    is_edge = contact[CONVEX] >= _MERGE.long_edge * max(contact[CONCAVE], 1)
+    return is_edge and abs(a.top - b.top) < _MERGE.same_top_m
 
 
 def _inside_of(a: _Part, b: _Part, contact: list[int]) -> bool:
