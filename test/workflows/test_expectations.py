@@ -1,7 +1,8 @@
 import math
 import os
+import pickle
 import random
-from dataclasses import replace
+from dataclasses import FrozenInstanceError, replace
 
 import pytest
 from support.mutation import mutated
@@ -79,11 +80,21 @@ def test_the_sample_is_read():
         ("outcome: not_seen", "outcome: Not Found"),
         ("outcome: not_seen", "found: false"),
         ("outcome: not_seen", "<<: {outcome: not_seen, query: other}"),
+        ("outcome: not_seen", "<<: [{<<: {result: not_seen}}, {outcome: found}]"),
+        ("topic:", "description: " + "[" * 19 + "]" * 19 + "\ntopic:"),
     ],
 )
 def test_ordinary_variations_mean_the_same(plain, typed):
     assert plain in SAMPLE
     assert read(SAMPLE.replace(plain, typed)) == read(SAMPLE)
+
+
+def test_what_is_read_is_immutable_and_can_be_sent_to_a_worker():
+    found = parse_expectations(SAMPLE.encode(), "test.yaml")
+    assert pickle.loads(pickle.dumps(found)) == found
+    assert sorted(entry.line for entry in {*found.spans, *found.fetch}) == [4, 8, 11, 17]
+    with pytest.raises(FrozenInstanceError):
+        found.fetch[0].at = 2
 
 
 def test_a_single_entry_needs_no_list_and_utf16_is_read():
@@ -115,6 +126,20 @@ def test_a_single_entry_needs_no_list_and_utf16_is_read():
         (SAMPLE, "#" * 300_000, "over the limit"),
         (SAMPLE, "spans: [&a {see: [" + "a," * 900 + "]}" + ",*a" * 900 + "]", "over the limit"),
         (SAMPLE, "spans: &a [*a]", "expected `key: value`"),
+        ("topic:", "description: " + "[" * 20 + "]" * 20 + "\ntopic:", "line 1: .* limit is 20 levels"),
+        (SAMPLE, "\n".join(" " * n + "a:" for n in range(600)), "line 21: nested too deeply"),
+        (SAMPLE, "fetch: &a {<<: *a}", "line 1: .* not an alias of the entry itself"),
+        (SAMPLE, "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50)).replace("*a0", "x"), "100,000"),
+        (SAMPLE, "fetch: [" + "cup," * 1001 + "]", "line 1: .* 1,000 entries"),
+        (SAMPLE, "spans: [&a {see: '" + "a," * 200 + "'}" + ",*a" * 50 + "]", "10,000 categories"),
+        ("a bowl", "a" * 501, "line 17: .* 500 characters"),
+        ("query: a bowl", "name: a bowl", "line 17: `query` is missing"),
+        ("at: 1", "at: end", "`at` must be a time before the end"),
+        ("at: 1", "line: 1", "line 12: unknown key 'line'"),
+        ("within: 2.5", "within: 61 min", "`within` at most 3,600"),
+        ("position: [0.1, -0.2, 0.75]", "name: x", "line 15: a tolerance .* needs a `position`"),
+        ("-0.2, 0.75]", "\n      far, 0.75]", "line 15: cannot read 'far'"),
+        ("frames: 2", "scene.target_frame: odom", "line 2: 'scene.target_frame' is given twice"),
     ],
     ids=lambda text: text[:20],
 )

@@ -28,7 +28,7 @@ PACKAGES = {
     "rosbags.typesys": "rosbags",
     "yaml": "pyyaml",
     **{name: name for name in ("aiohttp", "filelock", "jinja2", "joblib", "lz4", "mcap", "platformdirs")},
-    **{name: name for name in ("threadpoolctl", "tqdm", "zstandard")},
+    **{name: name for name in ("pydantic", "threadpoolctl", "tqdm", "zstandard")},
 }
 EXTRAS = {"learned": ("onnxruntime", "the accurate preset"), "cluster": ("distributed", "--cluster")}
 SHARED_MEMORY_MB = 128  # free in /dev/shm, under which large images may be lost between nodes
