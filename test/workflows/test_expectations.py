@@ -31,6 +31,7 @@ fetch:
   - query: a bowl
     outcome: not_seen
 """
+MERGES = ", ".join(f"&a{n + 1} " + "{<<: " * 17 + f"*a{n}" + "}" * 17 for n in range(65))
 
 
 def read(text):
@@ -128,6 +129,7 @@ def test_a_single_entry_needs_no_list_and_utf16_is_read():
         (SAMPLE, "spans: &a [*a]", "expected `key: value`"),
         ("topic:", "description: " + "[" * 20 + "]" * 20 + "\ntopic:", "line 1: .* limit is 20 levels"),
         (SAMPLE, "\n".join(" " * n + "a:" for n in range(600)), "line 21: nested too deeply"),
+        (SAMPLE, f"description: [&a0 {{}}, {MERGES}]\nfetch: *a65", "nested too deeply"),
         (SAMPLE, "fetch: &a {<<: *a}", "line 1: .* not an alias of the entry itself"),
         (SAMPLE, "".join(f"- &a{n + 1} [*a{n}, *a{n}]\n" for n in range(50)).replace("*a0", "x"), "100,000"),
         (SAMPLE, "fetch: [" + "cup," * 1001 + "]", "line 1: .* 1,000 entries"),

@@ -93,8 +93,10 @@ def pairs(node: Node) -> list[tuple[Node, Node]]:
     return node.value
 
 
-def fields(node: Node, spellings: dict[str, str]) -> dict[str, Node]:
+def fields(node: Node, spellings: dict[str, str], merges: int = 0) -> dict[str, Node]:
     """A block's filled values by name. `spellings` has the keys that may stand for each, like "to|end"."""
+    if merges > MAX_DEPTH:
+        raise LineError(node, f"merge keys are nested too deeply; the limit is {MAX_DEPTH} levels")
     names = {key: name for name, keys in spellings.items() for key in keys.split("|")} | {"<<": "<<"}
     usual = {name: keys.split("|")[0] for name, keys in spellings.items()}
     found: dict[str, Node] = {}
@@ -108,7 +110,7 @@ def fields(node: Node, spellings: dict[str, str]) -> dict[str, Node]:
         found[name] = value
     found = {name: value for name, value in found.items() if _is_filled(value)}
     for merged in items(found.pop("<<")) if "<<" in found else ():
-        found = fields(merged, spellings) | found
+        found = fields(merged, spellings, merges + 1) | found
     return found
 
 
