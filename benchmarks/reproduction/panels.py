@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
+from lkcat.compute.linear import Floats
 from lkcat.features.extract import FeatureSettings, extract
-from lkcat.features.feature_set import Floats
 from lkcat.features.windows import GRIDS
 from lkcat.learning.regions import RegionSettings, fit_regions
 from lkcat.learning.sampling import Index

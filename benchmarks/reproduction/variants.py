@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.compute.linear import Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.kernels.local import KernelSettings, gram, pack
 from lkcat.learning.regions import RegionSettings, as_windows, fit_views
 from reproduction.cogvis import LOOK_ALIKES, SETS

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lkcat.compute.jit import jit
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Image, as_bgr
 
 _SAMPLES = 24

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.features.filters import decimate, gaussian_blur, laplacian_response
 from lkcat.features.harris import halved_harris_response, harris_response, strongest_maxima
 from lkcat.features.jets import jets

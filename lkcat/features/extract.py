@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lkcat.compute.linear import Floats
 from lkcat.errors import InputError, SettingError
 from lkcat.features import detectors, sift, windows
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.features.filters import grey, intensity
 from lkcat.features.jets import jets
 from lkcat.pictures.pixels import Image

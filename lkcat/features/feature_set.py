@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from lkcat.compute.linear import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import inline, jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, splat, store
-from lkcat.features.feature_set import Floats
 from lkcat.pictures.pixels import Image
 
 

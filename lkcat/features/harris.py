@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from lkcat.compute.jit import inline, jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, largest, load, maximum, splat, store, where_greater
-from lkcat.features.feature_set import Floats
 from lkcat.features.filters import decimate, gaussian_blur, mirrored
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from lkcat.compute.jit import jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, splat, total
-from lkcat.features.feature_set import Floats
 from lkcat.features.filters import gaussian_taps, mirrored
 
 ORDERS = ((1, 0), (0, 1), (2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))

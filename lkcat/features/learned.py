@@ -7,16 +7,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
+from lkcat.compute.linear import Floats
 from lkcat.errors import SettingError, SetupError
 from lkcat.networks.cache import graph_path, read_graph, write_graph
 from lkcat.networks.weights import PATCH, read_weights
 from lkcat.pictures.pixels import Image
 from lkcat.settings import Settings, setting
 
-Embedder = Callable[[Image], NDArray[np.float32]]
+Embedder = Callable[[Image], Floats]
 
 # Unless it is told so before it loads, onnxruntime reports its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, maximum, splat, sqrt, store, total
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.features.filters import gaussian_blur, grey
 from lkcat.features.harris import harris_response, strongest_maxima
 from lkcat.pictures.pixels import Image

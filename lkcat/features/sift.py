@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Image
 
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.features.jets import ORDERS, derivative_taps
 
 RADIUS = 18

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 
 HISTOGRAM_RANGE = 0.5
 """The bins cover distances up to this share of the crop's side, and the last takes all beyond."""

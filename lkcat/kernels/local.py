@@ -10,11 +10,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, aligned_zeros, padded
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
 from lkcat.features.extract import MAX_POINTS
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.kernels import matching
 from lkcat.kernels.constraints import distance_histograms, distance_profiles
 from lkcat.settings import Settings, setting

@@ -18,9 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import inline, jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, largest, load, maximum, splat, store, where_greater
 from lkcat.features.extract import MAX_POINTS
-from lkcat.features.feature_set import Floats
 
 Counts = NDArray[np.int32]
 

@@ -11,9 +11,8 @@ from __future__ import annotations
 import numpy as np
 
 from lkcat.compute.jit import inline, jit
-from lkcat.compute.linear import multiply
+from lkcat.compute.linear import Floats, multiply
 from lkcat.compute.simd import LANES, fma, load, splat, store
-from lkcat.features.feature_set import Floats
 
 PLACES = np.array([0.2, 0.4, 0.6, 0.8], np.float32)
 SIGMA = 0.12

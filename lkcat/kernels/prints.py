@@ -12,11 +12,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.features.filters import grey
-from lkcat.pictures.pixels import Image, as_bgr
+from lkcat.pictures.pixels import Image, Mask, as_bgr
 from lkcat.pictures.resize import resize
-from lkcat.pictures.variations import Mask
 
 SIDE = 128
 

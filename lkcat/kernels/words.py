@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
-from lkcat.compute.linear import apply, multiply
+from lkcat.compute.linear import Floats, apply, multiply
 from lkcat.compute.simd import LANES, broadcast, load, maximum, splat, store
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.kernels.moments import moments
 
 ANCHORS = np.array([[0.3, 0.3], [0.7, 0.3], [0.3, 0.7], [0.7, 0.7]], np.float32)

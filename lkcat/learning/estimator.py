@@ -11,10 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
 from lkcat.features.extract import FeatureSettings, extract
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.kernels.local import KernelSettings, gram, pack
 from lkcat.learning.svm import SvmSettings, fit_svm
 from lkcat.pictures.crop import CropRule

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
-from lkcat.features.feature_set import Floats
 from lkcat.learning.sampling import Index, fold_scores
 from lkcat.learning.svm import Svm, SvmSettings, fit_svm
 

@@ -13,10 +13,9 @@ from functools import reduce
 import numpy as np
 from scipy.linalg import lapack
 
-from lkcat.compute.linear import apply
+from lkcat.compute.linear import Floats, apply
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import ModelError
-from lkcat.features.feature_set import Floats
 from lkcat.learning.sampling import Index
 
 _COLUMNS = 256

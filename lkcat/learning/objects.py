@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 
 _NEIGHBOURS = 3
 _NEAR = 0.15

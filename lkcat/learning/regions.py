@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.features.jets import ORDERS
 from lkcat.learning.sampling import Index, even_sample, fold_scores
 from lkcat.settings import Settings, setting

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 
 Index = NDArray[np.intp]
 

@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lkcat.compute.linear import Floats
 from lkcat.errors import InputError
-from lkcat.features.feature_set import Floats
 from lkcat.settings import Settings, setting
 
 

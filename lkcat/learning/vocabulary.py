@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lkcat.compute.linear import unit
+from lkcat.compute.linear import Floats, unit
 from lkcat.compute.simd import LANES, padded
 from lkcat.compute.threads import parallel_map
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.kernels.words import Vocabulary, Words, whiten
 from lkcat.settings import Settings, setting
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.compute.linear import apply
+from lkcat.compute.linear import Floats, apply
 from lkcat.features.colour import colour_histogram
 from lkcat.features.extract import FeatureSettings, extract
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.features.learned import embedder
 from lkcat.features.pooled import pooled_jets
 from lkcat.kernels import local

@@ -22,8 +22,8 @@ from lkcat.model.cues import Cues, Rows
 from lkcat.model.presets import ModelSettings
 from lkcat.pictures.crop import MAX_CROP
 from lkcat.pictures.files import decode_picture, encode_jpeg
-from lkcat.pictures.pixels import Image
-from lkcat.pictures.variations import Mask, put_down, scaled, varied
+from lkcat.pictures.pixels import Image, Mask
+from lkcat.pictures.variations import put_down, scaled, varied
 
 Progress = Callable[[Iterable, str, int], Iterable]
 """Wraps items in a progress bar, given what is being done and their number."""

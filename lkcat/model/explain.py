@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError, ModelError
 from lkcat.features import windows
 from lkcat.features.extract import FeatureSettings, extract
-from lkcat.features.feature_set import FeatureSet, Floats
+from lkcat.features.feature_set import FeatureSet
 from lkcat.features.filters import grey
 from lkcat.features.pooled import pooled_jets
 from lkcat.kernels.local import KernelSettings, Matches, matches, pack

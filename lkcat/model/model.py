@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from lkcat.compute.linear import Floats
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError, ModelError
 from lkcat.features.extract import extract
-from lkcat.features.feature_set import Floats
 from lkcat.learning.regions import RegionSvm
 from lkcat.model.cues import Cues
 from lkcat.model.examples import (
@@ -35,9 +35,8 @@ from lkcat.model.presets import ModelSettings, preset_settings
 from lkcat.model.trainer import Fitted, fit
 from lkcat.pictures.box import Box, as_box
 from lkcat.pictures.folders import category_name, name_key
-from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, as_pixels
+from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
-from lkcat.pictures.variations import Mask
 
 _MADE_UP_VIEWS = 144
 _SETTLED_VOCABULARY = 300

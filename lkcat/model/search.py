@@ -12,9 +12,9 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError, SettingError
-from lkcat.features.feature_set import Floats
 from lkcat.learning.hinge import HingeFit
 from lkcat.learning.least_squares import LeastSquaresFit
 from lkcat.learning.regions import WindowFit

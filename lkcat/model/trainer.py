@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
-from lkcat.features.feature_set import Floats
 from lkcat.learning.calibration import Calibration, Prior, calibrate
 from lkcat.learning.hinge import HingeFit
 from lkcat.learning.least_squares import LeastSquaresFit, Machines

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lkcat.features.feature_set import Floats
+from lkcat.compute.linear import Floats
 from lkcat.learning.least_squares import LeastSquaresFit
 from lkcat.learning.objects import group_views
 from lkcat.learning.sampling import even_sample

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from lkcat.compute.linear import Floats
+
 RUNTIME_DOMAIN = "com.microsoft"
 """Where onnxruntime keeps its fused operators."""
 
@@ -16,7 +18,7 @@ RUNTIME_DOMAIN = "com.microsoft"
 class Graph:
     """Collects the nodes of a network whose input, "image", is [1, 3, size, size]. Tensors go by name."""
 
-    def __init__(self, weights: Mapping[str, NDArray[np.float32]], size: int) -> None:
+    def __init__(self, weights: Mapping[str, Floats], size: int) -> None:
         self.weights = weights
         self.size = size
         self._nodes: list[NodeProto] = []

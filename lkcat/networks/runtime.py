@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
+from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Image
 
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None] * 255
@@ -25,7 +25,7 @@ class Network:
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self.size: int = self._session.get_inputs()[0].shape[-1]
 
-    def __call__(self, crop: Image) -> NDArray[np.float32]:
+    def __call__(self, crop: Image) -> Floats:
         colour = cv2.cvtColor(crop, cv2.COLOR_GRAY2BGR) if crop.ndim == 2 else crop
         blob = np.asarray(cv2.dnn.blobFromImage(colour, size=(self.size, self.size), swapRB=True), np.float32)
         blob -= _MEAN

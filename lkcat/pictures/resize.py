@@ -10,10 +10,11 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from lkcat.compute.jit import jit
+from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, splat, store
 from lkcat.pictures.pixels import Image
 
-Spans = tuple[NDArray[np.intp], NDArray[np.float32]]
+Spans = tuple[NDArray[np.intp], Floats]
 
 
 @lru_cache(256)

@@ -9,14 +9,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Image
 
 
-def _tint(rng: np.random.Generator) -> NDArray[np.float32]:
+def _tint(rng: np.random.Generator) -> Floats:
     return (rng.uniform(25, 235) * np.exp(rng.normal(0, 0.15, 3))).astype(np.float32)
 
 
-def _grain(side: int, rows: int, columns: int, rng: np.random.Generator) -> NDArray[np.float32]:
+def _grain(side: int, rows: int, columns: int, rng: np.random.Generator) -> Floats:
     coarse = rng.standard_normal((rows, columns), np.float32)
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC), np.float32)
 

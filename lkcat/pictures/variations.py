@@ -6,11 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.pictures.pixels import Image
+from lkcat.pictures.pixels import Image, Mask
 from lkcat.pictures.resize import resize
 from lkcat.pictures.surfaces import surface
-
-Mask = NDArray[np.bool_]
 
 
 def _warp(image: Image, linear: NDArray[np.float64], shift: NDArray[np.float64] | float = 0.0) -> Image:
