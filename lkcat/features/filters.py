@@ -48,10 +48,30 @@ def gaussian_taps(sigma: float, reach: float) -> Floats:
 
 
 @inline
-def _filter_line(
-    source: Floats, starts: NDArray[np.intp], first: int, taps: Floats, out: Floats, at: int, width: int
-) -> None:
-    """out[at + x] = sum of taps[k] * source[starts[first + k] + x].
+def _filter_columns(image: Floats, rows: NDArray[np.intp], taps: Floats, out: Floats, at: int) -> None:
+    """Filter downwards, into four rows of `out` from `at`. `rows` says where each row to read starts.
+
+    Loads set the pace, so a vector is loaded once and handed on from one row's sum to the next.
+    """
+    width, stride = image.shape[1], out.shape[1]
+    for left in range(0, width, LANES):
+        x = min(left, width - LANES)
+        sum0 = sum1 = sum2 = sum3 = splat(0.0)
+        row0, row1, row2 = load(image, rows[0] + x), load(image, rows[1] + x), load(image, rows[2] + x)
+        for tap in range(len(taps)):
+            weight, row3 = broadcast(taps, tap), load(image, rows[np.uintp(tap + 3)] + x)
+            sum0, sum1 = fma(weight, row0, sum0), fma(weight, row1, sum1)
+            sum2, sum3 = fma(weight, row2, sum2), fma(weight, row3, sum3)
+            row0, row1, row2 = row1, row2, row3
+        store(out, at + x, sum0)
+        store(out, at + stride + x, sum1)
+        store(out, at + 2 * stride + x, sum2)
+        store(out, at + 3 * stride + x, sum3)
+
+
+@inline
+def _filter_row(source: Floats, first: int, taps: Floats, out: Floats, at: int, width: int) -> None:
+    """out[at + x] = sum of taps[k] * source[first + k + x].
 
     Four vectors are summed at once, which hides the latency of the multiply-add. The last ones
     overlap where the width is no multiple of 64.
@@ -62,7 +82,7 @@ def _filter_line(
         x2, x3 = min(left + 2 * LANES, last), min(left + 3 * LANES, last)
         sum0 = sum1 = sum2 = sum3 = splat(0.0)
         for tap in range(len(taps)):
-            weight, start = broadcast(taps, tap), starts[np.uintp(first + tap)]
+            weight, start = broadcast(taps, tap), first + tap
             sum0 = fma(weight, load(source, start + x0), sum0)
             sum1 = fma(weight, load(source, start + x1), sum1)
             sum2 = fma(weight, load(source, start + x2), sum2)
@@ -88,19 +108,17 @@ def gaussian_blur(image: Floats, sigma: float) -> Floats:
     # Columns first, into rows with room for their borders. Each step ends before the next starts,
     # because a vector load stalls on stores that are still under way.
     half = np.empty((height, stride), np.float32)
-    for y in range(height):
-        _filter_line(image, rows, y, taps, half, y * stride + radius, width)
+    for top in range(0, height, 4):
+        y = min(top, height - 4)
+        _filter_columns(image, rows[y:], taps, half, y * stride + radius)
     for x in range(radius):
         left, right = mirrored(x - radius, width), mirrored(width + x, width)
         for y in range(height):
             half[y, x] = half[y, np.uintp(radius + left)]
             half[y, np.uintp(radius + width + x)] = half[y, np.uintp(radius + right)]
     out = np.empty((height, width), np.float32)
-    columns = np.empty(len(taps), np.intp)
     for y in range(height):
-        for tap in range(len(taps)):
-            columns[tap] = y * stride + tap
-        _filter_line(half, columns, 0, taps, out, y * width, width)
+        _filter_row(half, y * stride, taps, out, y * width, width)
     return out
 
 
