@@ -30,5 +30,6 @@ model = lkcat.train(data / "caltech", "accurate", None, data / "caltech-other", 
 synonyms = {word: category for category, words in SYNONYMS.items() for word in words}
 SHIPPED.mkdir(exist_ok=True)
 examples = model.examples.revised(View.without_pixels)
-replace(model, examples=examples, synonyms=synonyms, base="office").save(path := SHIPPED / "office.lkcat")
+catalogue = replace(model.catalogue, synonyms=synonyms)
+replace(model, catalogue=catalogue, examples=examples, base="office").save(path := SHIPPED / "office.lkcat")
 print(f"{path}: {path.stat().st_size / 1e6:.1f} MB")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from lkcat.model.file import load as load
     from lkcat.model.model import Model as Model
     from lkcat.model.prediction import Prediction as Prediction
-    from lkcat.model.training import train as train
+    from lkcat.model.train import train as train
 
 __version__ = "0.1.0"
 
@@ -24,7 +24,7 @@ _MODULES = {
     "Model": "model.model",
     "Prediction": "model.prediction",
     "load": "model.file",
-    "train": "model.training",
+    "train": "model.train",
 }
 __all__ = list(_MODULES)
 

@@ -35,7 +35,7 @@ def command(model_name: str, pictures: tuple[str, ...], as_json: bool) -> None:
     and the exit status is 1.
     """
     from lkcat.compute.threads import parallel_map
-    from lkcat.model.training import progress_bar
+    from lkcat.model.train import progress_bar
     from lkcat.pictures.files import open_picture
     from lkcat.pictures.folders import pictures_in
 

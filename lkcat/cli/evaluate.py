@@ -26,7 +26,7 @@ def command(model_name: str, folder: Path, report: Path | None, as_json: bool) -
 
     Subfolders that are not named after one of its categories test whether it says "unknown".
     """
-    from lkcat.model.training import progress_bar
+    from lkcat.model.train import progress_bar
     from lkcat.views.evaluation import evaluation_report, evaluation_text
     from lkcat.workflows.evaluate import evaluate
 

@@ -20,7 +20,7 @@ def command(model_name: str, output: Path, preset: str | None, changes: dict[str
     """Train again from the crops in a model, or put its taught views on a newer shipped base."""
     from lkcat.model.rebuild import rebuild
     from lkcat.model.summary import summary_lines
-    from lkcat.model.training import progress_bar
+    from lkcat.model.train import progress_bar
 
     check_model_output(output)
     model = rebuild(open_model(model_name), preset, changes, progress_bar)

@@ -25,7 +25,7 @@ def command(
 
     A MODEL that does not exist is started. If a picture cannot be read, nothing is changed.
     """
-    from lkcat.model.training import progress_bar
+    from lkcat.model.train import progress_bar
     from lkcat.pictures.files import open_picture
     from lkcat.pictures.folders import category_name, is_picture_name, pictures_in
     from lkcat.teaching.gather import MaskedCrop

@@ -49,7 +49,7 @@ def command(
     """
     from lkcat.model.presets import preset_settings
     from lkcat.model.summary import summary_lines
-    from lkcat.model.training import progress_bar, train
+    from lkcat.model.train import progress_bar, train
 
     check_model_output(output)
     if search or grid or validate or validation or cluster:

@@ -19,6 +19,7 @@ from lkcat.settings import Settings, setting
 MAX_POINTS = 512
 
 _SMALLEST_CROP = 32
+_DESCRIPTOR_LENGTHS = {"jet": 9, "sift": 128, "window": 70}
 _DETECTORS = (
     "multiscale_harris",
     "harris",
@@ -36,7 +37,7 @@ class FeatureSettings(Settings):
     descriptor: str = setting(
         "jet",
         "What describes a point: a 9-D jet, SIFT, or the 70-D derivatives of a normalised window.",
-        choices=("jet", "sift", "window"),
+        choices=tuple(_DESCRIPTOR_LENGTHS),
     )
     points: int = setting(78, "Most points of a crop, for every detector but grid.", 1, MAX_POINTS)
     scale: float = setting(2.0, "Sigma of the detectors harris and laplace, in pixels.", 0.5, 16)
@@ -47,6 +48,14 @@ class FeatureSettings(Settings):
         super().__post_init__()
         if self.windows not in windows.GRIDS:
             raise SettingError(f"windows must be 15, 45 or 153, not {self.windows}")
+
+    @property
+    def most_points(self) -> int:
+        return self.windows if self.detector == "grid" else self.points
+
+    @property
+    def descriptor_length(self) -> int:
+        return _DESCRIPTOR_LENGTHS[self.descriptor]
 
 
 def _detect(image: Floats, settings: FeatureSettings) -> Floats:

@@ -8,7 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lkcat.compute.linear import Floats
+from lkcat.features.filters import grey
 from lkcat.features.jets import ORDERS, derivative_taps
+from lkcat.pictures.box import Box
+from lkcat.pictures.pixels import Image
 
 RADIUS = 18
 """A window has 37 x 37 pixels."""
@@ -57,3 +60,15 @@ def window_descriptors(image: Floats, points: Floats) -> Floats:
     windows -= windows.mean(axis=1, keepdims=True)
     deviation = np.sqrt(np.einsum("ij,ij->i", windows, windows) / _SIDE**2)[:, None]
     return (windows @ _filters() / np.where(deviation > 1e-5, deviation, np.inf)).astype(np.float32)
+
+
+def window_at(crop: Image, centre: Floats, radius: float) -> tuple[slice, slice]:
+    """The index of a square window, whose centre and radius are shares of the crop's side."""
+    x, y, side = (max(round(float(share) * len(crop)), 0) for share in (*(centre - radius), 2 * radius))
+    return Box(x, y, side, side).slices
+
+
+def window_contrast(crop: Image, positions: Floats, radius: float) -> Floats:
+    """The deviation of the grey values in each such window."""
+    values = grey(crop)
+    return np.array([values[window_at(crop, at, radius)].std() for at in positions], np.float32)

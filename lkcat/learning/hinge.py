@@ -1,30 +1,42 @@
-"""The thesis's SVM behind the same interface as the least-squares one."""
+"""The thesis's SVM as a solver. It trains on the full Gram matrix."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
+from lkcat.errors import InputError
 from lkcat.learning.sampling import Index, fold_scores
+from lkcat.learning.solver import Fit, Samples
 from lkcat.learning.svm import Svm, SvmSettings, fit_svm
 
+_MOST_VIEWS = 8_000
 _FOLDS = 5
 
 
-class HingeFit:
-    """Trains on a full Gram matrix. The views with a negative label form one more class, the last."""
+@dataclass(frozen=True)
+class Hinge:
+    settings: SvmSettings
+    uses_kernel: ClassVar[bool] = True
+    separable: ClassVar[bool] = False
 
-    def __init__(self, gram: Floats, labels: Index, categories: int, settings: SvmSettings) -> None:
-        self._gram, self._categories, self._settings = gram, categories, settings
-        self._classes = np.where(labels < 0, categories, labels)
-        self.head: Svm = fit_svm(gram, self._classes, settings)
+    def fit(self, samples: Samples, labels: Index, categories: int, landmarks: Index | None = None) -> Fit:
+        if len(labels) > _MOST_VIEWS:
+            raise InputError(
+                f"the hinge solver takes {_MOST_VIEWS:,} views, not {len(labels):,}: use the preset fast"
+            )
+        gram, classes = samples.kernel(None), np.where(labels < 0, categories, labels)
 
-    def held_out(self, groups: Index) -> Floats:
-        """The scores of each row by machines trained without its fold of groups. Negative groups stay in."""
+        def score(train: Index, own: Index, test: Index) -> Floats:
+            svm = fit_svm(gram[np.ix_(train, train)], own, self.settings)
+            return svm.scores(gram[np.ix_(test, train[svm.support])])
 
-        def score(train: Index, classes: Index, test: Index) -> Floats:
-            svm = fit_svm(self._gram[np.ix_(train, train)], classes, self._settings)
-            return svm.scores(self._gram[np.ix_(test, train[svm.support])])
+        head = fit_svm(gram, classes, self.settings)
+        return Fit(head, lambda groups: fold_scores(score, classes, categories, groups, _FOLDS, parallel_map))
 
-        return fold_scores(score, self._classes, self._categories, groups, _FOLDS, parallel_map)
+    def load(self, arrays: dict[str, Any]) -> Svm:
+        return Svm(scheme=self.settings.scheme, **arrays)

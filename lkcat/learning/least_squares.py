@@ -9,33 +9,59 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import lapack
 
 from lkcat.compute.linear import Floats, apply
+from lkcat.compute.stored import Arrays, require_numbers
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import ModelError
-from lkcat.learning.sampling import Index
+from lkcat.learning.calibration import Prior
+from lkcat.learning.sampling import Index, even_sample
+from lkcat.learning.solver import Fit, Head, Samples
 
 _COLUMNS = 256
 _ROWS = 8_192
+_STACKED_ROWS = 512  # That one job holds out.
+_CLASS_WEIGHTS = (0.2, 5)  # The least and the most that a view of a large or small category counts.
+_JITTER = 1e-3  # On the landmarks' diagonal, against rounding.
+_ROWS_A_LANDMARK = 5  # In a large set.
+_LANDMARK_GROWTH = 3  # The most that a large set multiplies the landmarks by.
+_LANDMARKS_A_CATEGORY = 4  # At least.
 
 
 @dataclass(frozen=True, eq=False)
-class Machines:
-    support: Index
-    """The training rows that are landmarks."""
-    weights: Floats
-    """Categories x landmarks."""
+class LeastSquaresSvm(Head):
+    """One SVM for each category and none for the background. The support is the landmarks."""
 
     def scores(self, rows: Floats) -> Floats:
-        """n x categories, from kernel values against the landmarks."""
         return apply(self.weights, rows[0])[None] if len(rows) == 1 else rows @ self.weights.T
 
-    def contrast(self, label: int, rival: int) -> Floats:
-        """What a unit of kernel value with each landmark adds to `label` against `rival`."""
-        return self.weights[label] - self.weights[rival]
+    def prior(self, learned: bool) -> Prior:
+        return Prior(gain=10.0, level=0.4, least=0.46 if learned else 0.35, sure=0.55)
+
+    def check(self, categories: int, descriptor_length: int) -> None:
+        require_numbers(self.weights, (categories, len(self.support)), "the weights")
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    ridge: float
+    landmarks: int
+    uses_kernel: ClassVar[bool] = True
+    separable: ClassVar[bool] = True
+
+    def fit(self, samples: Samples, labels: Index, categories: int, landmarks: Index | None = None) -> Fit:
+        if landmarks is None:
+            grown = min(len(labels) // _ROWS_A_LANDMARK, _LANDMARK_GROWTH * self.landmarks)
+            landmarks = even_sample(labels, max(self.landmarks, grown, _LANDMARKS_A_CATEGORY * categories))
+        solved = LeastSquaresFit(samples.kernel(landmarks), landmarks, labels, categories, self.ridge)
+        return Fit(solved.head, solved.held_out)
+
+    def load(self, arrays: Arrays) -> LeastSquaresSvm:
+        return LeastSquaresSvm(**arrays)
 
 
 def _inverse_root(matrix: Floats, shift: float) -> Floats:
@@ -70,11 +96,11 @@ class LeastSquaresFit:
     ) -> None:
         classes = np.maximum(labels, -1) + 1
         sizes = np.bincount(classes)
-        weights = np.clip(sizes[1:].mean() / np.maximum(sizes, 1), 0.2, 5)  # Each category counts alike.
+        weights = np.clip(sizes[1:].mean() / np.maximum(sizes, 1), *_CLASS_WEIGHTS)  # Categories count alike.
         weights[0] = min(weights[0], 1)
         self._scale = np.sqrt(weights[classes], dtype=np.float32)[:, None]
         self._targets = (labels[:, None] == np.arange(categories)) * self._scale
-        inner = _inverse_root(kernel[landmarks], 1e-3)
+        inner = _inverse_root(kernel[landmarks], _JITTER)
         kernel *= self._scale
         parts = np.array_split(kernel, 2 * (1 + len(kernel) // _ROWS))
         moments = reduce(np.add, parallel_map(lambda part: _multiply(part, inner).T @ part, parts))
@@ -83,7 +109,7 @@ class LeastSquaresFit:
         self._basis = kernel  # By now basis @ basis.T maps targets to fitted values.
         solution = self._targets.T @ kernel
         self._residuals = self._targets - kernel @ solution.T
-        self.head = Machines(landmarks, solution @ outer @ inner)
+        self.head = LeastSquaresSvm(landmarks, solution @ outer @ inner)
 
     def held_out(self, groups: Index) -> Floats:
         """The scores of each row by the machines trained without its group. Negative groups stay in."""
@@ -105,6 +131,6 @@ class LeastSquaresFit:
         stacks = []
         for size in np.unique(sizes[names >= 0]):
             rows = order[starts[(sizes == size) & (names >= 0), None] + np.arange(size)]
-            stacks += np.array_split(rows, min(1 + rows.size // 512, len(rows)))
+            stacks += np.array_split(rows, min(1 + rows.size // _STACKED_ROWS, len(rows)))
         list(parallel_map(leave_out, stacks))
         return (self._targets - residuals) / self._scale

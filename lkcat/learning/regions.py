@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lkcat.compute.linear import Floats
+from lkcat.compute.stored import require_numbers
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
 from lkcat.features.feature_set import FeatureSet
 from lkcat.features.jets import ORDERS
+from lkcat.learning.calibration import Prior
 from lkcat.learning.sampling import Index, even_sample, fold_scores
+from lkcat.learning.solver import Fit, Head, Samples
 from lkcat.settings import Settings, setting
+
+_FOLDS = 2
+_CHUNK = 512  # Windows whose kernel values are computed at once.
 
 
 @dataclass(frozen=True)
@@ -36,25 +43,36 @@ class RegionSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class RegionSvm:
-    """One machine for each class against the rest."""
+class RegionSvm(Head):
+    """One SVM for each class against the rest, on single windows. The weights are alpha * y."""
 
     settings: RegionSettings
-    support: Index
-    """The training windows that are support vectors of any machine."""
     vectors: Floats
-    """Their descriptors."""
-    weights: Floats
-    """Classes x support: alpha * y."""
+    """The descriptors of the windows that are support vectors of any SVM."""
     bias: Floats
 
     def outputs(self, windows: Floats) -> Floats:
         """n x classes: D(x) of eq. 9, whose largest is the window's class."""
         return self._expand(windows) + self.bias
 
-    def vote(self, features: FeatureSet) -> Floats:
-        """The score of each class for a whole crop: the mean output of its windows."""
-        return self.outputs(as_windows(features)).mean(axis=0)
+    def similarities(self, samples: Samples) -> Floats:
+        return self.mean_kernel(samples.features())
+
+    def mean_kernel(self, sets: Iterable[FeatureSet]) -> Floats:
+        """Sets x support: the kernel with each support vector, averaged over a set's windows."""
+        return np.array([self.settings.between(as_windows(own), self.vectors).mean(axis=0) for own in sets])
+
+    def scores(self, rows: Floats) -> Floats:
+        """A crop scores the mean output of its windows."""
+        return rows @ self.weights.T + self.bias
+
+    def prior(self, learned: bool) -> Prior:
+        return Prior(gain=4.5, level=-0.4, least=-1.0, sure=0.0)
+
+    def check(self, categories: int, descriptor_length: int) -> None:
+        require_numbers(self.weights, (categories + 1, len(self.support)), "the weights")
+        require_numbers(self.vectors, (len(self.support), descriptor_length), "the support windows")
+        require_numbers(self.bias, (categories + 1,), "the bias")
 
     def distances(self, windows: Floats) -> Floats:
         """n x classes: the signed distance from each hyperplane, D(x) / |w|."""
@@ -69,7 +87,7 @@ class RegionSvm:
         return index[np.argsort(-self.distances(windows[index])[:, label], kind="stable")]
 
     def _expand(self, windows: Floats) -> Floats:
-        parts = np.array_split(windows, len(windows) // 1024 + 1)
+        parts = np.array_split(windows, len(windows) // _CHUNK + 1)
         return np.concatenate([self.settings.between(part, self.vectors) @ self.weights.T for part in parts])
 
 
@@ -82,8 +100,8 @@ def fit_regions(windows: Floats, labels: ArrayLike, settings: RegionSettings) ->
     if len(sizes) < 2 or not sizes.all():
         raise InputError("discriminant regions need at least two categories, and features in each")
     gram = np.empty((len(windows), len(windows)))
-    for start in range(0, len(windows), 512):
-        gram[start : start + 512] = settings.between(windows[start : start + 512], windows)
+    for start in range(0, len(windows), _CHUNK):
+        gram[start : start + _CHUNK] = settings.between(windows[start : start + _CHUNK], windows)
     weights, bias = np.zeros((len(sizes), len(labels)), np.float32), np.zeros(len(sizes), np.float32)
 
     def fit(label: int) -> SVC:
@@ -92,7 +110,7 @@ def fit_regions(windows: Floats, labels: ArrayLike, settings: RegionSettings) ->
     for label, machine in enumerate(parallel_map(fit, range(len(sizes)))):
         weights[label, machine.support_], bias[label] = machine.dual_coef_[0], machine.intercept_[0]
     support = np.flatnonzero(weights.any(axis=0))
-    return RegionSvm(settings, support, windows[support], np.ascontiguousarray(weights[:, support]), bias)
+    return RegionSvm(support, np.ascontiguousarray(weights[:, support]), settings, windows[support], bias)
 
 
 def as_windows(features: FeatureSet) -> Floats:
@@ -111,21 +129,23 @@ def fit_views(sets: Sequence[FeatureSet], labels: Index, settings: RegionSetting
     return replace(svm, support=owners[chosen[svm.support]])
 
 
-class WindowFit:
-    """The window SVMs as a solver of the trainer. Views with a negative label form one more class."""
+@dataclass(frozen=True)
+class Windows:
+    """The window SVMs as a solver."""
 
-    def __init__(
-        self, sets: Sequence[FeatureSet], labels: Index, categories: int, settings: RegionSettings
-    ) -> None:
-        self._sets, self._categories = sets, categories
-        self._classes = np.where(labels < 0, categories, labels)
-        self.head = fit_views(sets, self._classes, settings)
+    settings: RegionSettings
+    uses_kernel: ClassVar[bool] = False
+    separable: ClassVar[bool] = False
 
-    def held_out(self, groups: Index) -> Floats:
-        """The scores of each view by machines trained without its fold of groups. Negative groups stay in."""
+    def fit(self, samples: Samples, labels: Index, categories: int, landmarks: Index | None = None) -> Fit:
+        sets, classes = samples.features(), np.where(labels < 0, categories, labels)
 
-        def score(train: Index, classes: Index, test: Index) -> Floats:
-            svm = fit_views([self._sets[view] for view in train], classes, self.head.settings)
-            return np.array([svm.vote(self._sets[view]) for view in test])
+        def score(train: Index, own: Index, test: Index) -> Floats:
+            svm = fit_views([sets[view] for view in train], own, self.settings)
+            return svm.scores(svm.mean_kernel(sets[view] for view in test))
 
-        return fold_scores(score, self._classes, self._categories, groups, folds=2)
+        head = fit_views(sets, classes, self.settings)
+        return Fit(head, lambda groups: fold_scores(score, classes, categories, groups, _FOLDS))
+
+    def load(self, arrays: dict[str, Any]) -> RegionSvm:
+        return RegionSvm(settings=self.settings, **arrays)

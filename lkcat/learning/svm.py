@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from lkcat.compute.linear import Floats
+from lkcat.compute.stored import require_indices, require_numbers
 from lkcat.errors import InputError
+from lkcat.learning.calibration import Prior
+from lkcat.learning.sampling import Index
+from lkcat.learning.solver import Head
+from lkcat.pictures.pixels import Mask
 from lkcat.settings import Settings, setting
 
 
@@ -24,17 +29,15 @@ class SvmSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Svm:
-    """A trained machine as plain arrays. Classes are numbered from 0."""
+class Svm(Head):
+    """SVMs with the hinge loss. One against all, a weight is alpha * y in the SVM of its class.
+
+    Otherwise it is alpha in the SVM between that class and the support vector's own.
+    """
 
     scheme: str
-    support: NDArray[np.intp]
-    """The training views that are support vectors."""
-    labels: NDArray[np.intp]
-    """The class of each."""
-    weights: Floats
-    """Classes x support. One against all: alpha * y in the machine of that class.
-    Otherwise: alpha in the machine between the vector's own class and that class."""
+    labels: Index
+    """The class of each support vector."""
     bias: Floats
     """One for each class, or classes x classes."""
 
@@ -70,10 +73,18 @@ class Svm:
         return scores
 
     def contrast(self, label: int, rival: int) -> Floats:
-        """What a unit of kernel value with each support vector adds to `label` against `rival`."""
         if self.scheme == "one_against_all":
-            return self.weights[label] - self.weights[rival]
+            return super().contrast(label, rival)
         return self.weights[rival] * (self.labels == label) - self.weights[label] * (self.labels == rival)
+
+    def prior(self, learned: bool) -> Prior:
+        return Prior(gain=4.5, level=-0.2, least=-1.0, sure=0.15)
+
+    def check(self, categories: int, descriptor_length: int) -> None:
+        classes = categories + 1
+        require_numbers(self.weights, (classes, len(self.support)), "the weights")
+        require_indices(self.labels, len(self.support), classes, "support labels")
+        require_numbers(self.bias, (classes,) * (1 if self.scheme == "one_against_all" else 2), "the bias")
 
 
 def convex_shift(gram: Floats) -> float:
@@ -90,7 +101,7 @@ def convex_shift(gram: Floats) -> float:
     return max(lift - float(eigsh(lifted, 1, which="SA", v0=start, tol=3e-3)[0][0]), 0.0)
 
 
-def _fit_two(gram: Floats, shift: float, positive: NDArray[np.bool_], cost: float) -> tuple[Floats, float]:
+def _fit_two(gram: Floats, shift: float, positive: Mask, cost: float) -> tuple[Floats, float]:
     """alpha * y of each view, and the bias."""
     from sklearn.svm import SVC
 
@@ -123,4 +134,4 @@ def fit_svm(gram: Floats, labels: ArrayLike, settings: SvmSettings) -> Svm:
             weights[np.where(positive, rival, label), views] = np.abs(signed)
             bias[label, rival], bias[rival, label] = offset, -offset
     support = np.flatnonzero(weights.any(axis=0))
-    return Svm(settings.scheme, support, labels[support], np.ascontiguousarray(weights[:, support]), bias)
+    return Svm(support, np.ascontiguousarray(weights[:, support]), settings.scheme, labels[support], bias)

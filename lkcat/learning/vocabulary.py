@@ -9,15 +9,21 @@ import numpy as np
 
 from lkcat.compute.linear import Floats, unit
 from lkcat.compute.simd import LANES, padded
+from lkcat.compute.stored import Arrays, require, require_numbers
 from lkcat.compute.threads import parallel_map
 from lkcat.features.feature_set import FeatureSet
-from lkcat.kernels.words import Vocabulary, Words, whiten
+from lkcat.kernels import moments
+from lkcat.kernels.words import ANCHORS, Vocabulary, Words, whiten
 from lkcat.settings import Settings, setting
 
 DIMENSIONS = 32
 
 _VIEWS_FOR_WORDS = 400
 _POINTS_A_VIEW = 64
+_LEAST_VARIANCE = 1e-3  # That a direction is whitened for, as a share of the largest.
+_LEAST_SPREAD = 0.01  # Added to the deviation of each match.
+_START_NOISE = 0.02  # Parts words that start from the same descriptor.
+_ROUNDS = 4  # Of k-means.
 
 
 @dataclass(frozen=True)
@@ -37,16 +43,16 @@ def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> tuple[F
     reduced = centred @ span
     variances, axes = np.linalg.eigh(reduced.T @ reduced / len(centred))
     variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
-    spread = np.maximum(variances, 1e-3 * variances[0] + 1e-12) ** 0.25
+    spread = np.maximum(variances, _LEAST_VARIANCE * variances[0] + 1e-12) ** 0.25
     return np.ascontiguousarray(span @ axes, np.float32), (1 / spread).astype(np.float32)
 
 
 def _cluster(points: Floats, count: int, rng: np.random.Generator) -> Floats:
     """A few rounds of spherical k-means."""
     centres = unit(
-        points[rng.choice(len(points), count)] + rng.normal(0, 0.02, (count, DIMENSIONS)).astype("f")
+        points[rng.choice(len(points), count)] + rng.normal(0, _START_NOISE, (count, DIMENSIONS)).astype("f")
     )
-    for _ in range(4):
+    for _ in range(_ROUNDS):
         nearest = (points @ centres.T).argmax(axis=1)
         sums = np.stack([np.bincount(nearest, column, count) for column in points.T], axis=1)
         centres = unit((sums + centres / 2).astype(np.float32))
@@ -69,8 +75,25 @@ def learn_vocabulary(
         return words.matches(found) if len(found := features()) else None
 
     matches = np.array([row for row in parallel_map(match, sample) if row is not None])
-    mean, spread = matches.mean(axis=0), matches.std(axis=0) + np.float32(0.01)
+    mean, spread = matches.mean(axis=0), matches.std(axis=0) + np.float32(_LEAST_SPREAD)
     directions, gains = _whitening(unit((matches - mean) / spread), settings.length, rng)
     steps = np.abs(directions).max(axis=0) / 127
     rounded = np.ascontiguousarray(np.rint(directions / steps).T, np.int8)
     return Vocabulary(words.basis, words.offset, blocks, mean, spread, rounded, steps, gains)
+
+
+def load_vocabulary(arrays: Arrays, descriptor_length: int) -> Vocabulary:
+    """The vocabulary in a file's arrays. Raises `ValueError` unless they fit one another."""
+    loaded = Vocabulary(**arrays)
+    blocks, length = len(loaded.words), len(loaded.directions)
+    matches = blocks * LANES * len(ANCHORS) + moments.LENGTH
+    require_numbers(loaded.basis, (descriptor_length, DIMENSIONS), "the basis")
+    require_numbers(loaded.offset, (DIMENSIONS,), "the offset")
+    require_numbers(loaded.words, (blocks, DIMENSIONS, LANES), "the words")
+    require_numbers(loaded.mean, (matches,), "the mean")
+    require_numbers(loaded.spread, (matches,), "the spread")
+    require_numbers(loaded.gains, (length,), "the gains")
+    require_numbers(loaded.directions, (length, matches), "the directions", np.int8)
+    require_numbers(loaded.steps, (length,), "the steps", most=0.01)
+    require(blocks and length and loaded.spread.min() > 1e-6, "vocabulary")
+    return loaded

@@ -12,12 +12,9 @@ from lkcat.errors import InputError, ModelError
 from lkcat.features import windows
 from lkcat.features.extract import FeatureSettings, extract
 from lkcat.features.feature_set import FeatureSet
-from lkcat.features.filters import grey
-from lkcat.features.pooled import pooled_jets
-from lkcat.kernels.local import KernelSettings, Matches, matches, pack
-from lkcat.learning.regions import RegionSettings, RegionSvm, as_windows, fit_views
+from lkcat.kernels.local import Matches, matches, pack
+from lkcat.learning.regions import RegionSettings, fit_views
 from lkcat.learning.sampling import even_sample
-from lkcat.model.cues import SetCue
 from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
@@ -27,9 +24,7 @@ _SUPPORTS = 3
 _VIEWS_A_SIDE = 40
 _GRID = FeatureSettings(detector="grid", descriptor="window", windows=153)
 _REGIONS = RegionSettings(most=3000, cost=1.0)
-_POOLED_KERNEL = KernelSettings(metric="correlation", sigma=38)
-_POOLED_POINTS = 80  # Those with most contrast; the rest of the grid would bury them.
-_COVERS = 7
+_COVERS = 7  # Along a side.
 _FAINT = 10  # Grey levels.
 
 
@@ -71,58 +66,25 @@ class Explanation:
     regions: Regions
 
 
-def _window(crop: Image, centre: Floats, radius: float) -> tuple[slice, slice]:
-    x, y, side = (max(round(float(share) * len(crop)), 0) for share in (*(centre - radius), 2 * radius))
-    return Box(x, y, side, side).slices
-
-
-def _contrast(crop: Image, positions: Floats, radius: float) -> Floats:
-    values = grey(crop)
-    return np.array([values[_window(crop, at, radius)].std() for at in positions], np.float32)
-
-
-def _features(model: Model, crop: Image) -> FeatureSet:
-    if model.settings.cues.jets == "papers":
-        return extract(crop, model.settings.features)
-    found = pooled_jets(crop, model.settings.pooled)
-    return found.select(np.argsort(-_contrast(crop, found.positions, 0.04))[:_POOLED_POINTS])
-
-
-def _pull(model: Model, crop: Image, features: FeatureSet, label: int, rival: int | None) -> Floats:
-    """What each support vector adds to the category's lead over the rival."""
-    assert model.fitted
-    head = model.fitted.head
-    if isinstance(head, RegionSvm):
-        row = head.settings.between(as_windows(features), head.vectors).mean(axis=0)
-        return row * (head.weights[label] - head.weights[-1 if rival is None else rival])
-    values = np.asarray(model.kernel_row(crop))
-    if rival is None and len(head.weights) == 1:
-        return values * head.weights[label]
-    return values * head.contrast(label, len(head.weights) - 1 if rival is None else rival)
-
-
 def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]:
     """The views whose rows pull most, each shown as the variation of it that pulls most."""
     assert model.fitted
     examples, rows, settings = model.examples, model.fitted.head.support, model.settings
-    papers = settings.cues.jets == "papers"
-    kernel = settings.kernel if papers else _POOLED_KERNEL
+    jets = settings.jets
     by_view = np.bincount(examples.owners[rows], pull, len(examples.views))
     supports = []
     for index in np.argsort(-by_view)[: min(_SUPPORTS, int(np.sum(by_view > 0)))]:
         view, first = examples.views[index], examples.originals[index]
         row = rows[np.where(examples.owners[rows] == index, pull, -np.inf).argmax()]
-        crop, theirs = None, features.select(np.zeros(0, np.intp))
+        crop, theirs = None, jets.stored(examples.rows["jets"][row])
         if view.jpeg:
-            variations = int(np.sum(examples.owners == index)) - 1 - 2 * settings.train.scales
-            pictures = view.pictures(settings, max(variations, 0))
+            copies = int(np.sum(examples.owners == index)) - 1 - 2 * settings.train.scales
+            pictures = view.pictures(settings, max(copies, 0))
             crop = pictures[min(row - first, len(pictures) - 1)][1]()
-            theirs = _features(model, crop)
-        elif papers:
-            theirs = SetCue.feature_set(examples.rows["jets"][row])
+            theirs = jets.shown(crop)
         name = model.categories[view.label] if view.label >= 0 else ""
         share = float(by_view[index] / by_view[by_view > 0].sum())
-        pairs = matches(pack([features], kernel), pack([theirs], kernel))
+        pairs = matches(pack([features], jets.kernel), pack([theirs], jets.kernel))
         supports.append(Support(name, share, crop, theirs, pairs))
     return supports
 
@@ -145,21 +107,21 @@ def _discriminant_regions(model: Model, crop: Image, label: int) -> Regions | No
     distances = fit_views(sets, own[chosen].astype(np.intp), _REGIONS).distances(found.descriptors)[:, 1]
     radius = windows.RADIUS / windows.GRIDS[_GRID.windows][1][0]
     # Normalising the light raises the noise of a nearly flat window to full contrast, so those are faded.
-    contrast = _contrast(crop, found.positions, radius)
+    contrast = windows.window_contrast(crop, found.positions, radius)
     return Regions(found.positions, distances * contrast / (contrast + _FAINT), radius, by_covering=False)
 
 
-def _covered_regions(model: Model, crop: Image, label: int) -> Regions:
+def _covered_regions(model: Model, crop: Image, own: int) -> Regions:
     """Without training crops: what the category's score loses when a window takes its mean colour."""
     steps, radius = (np.arange(_COVERS) + 1) / (_COVERS + 1), 1 / (_COVERS + 1)
     positions = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2).astype(np.float32)
 
     def score(picture: Image) -> float:
         margins = model.margins(picture)
-        return -1.0 if margins is None else float(margins[label])
+        return -1.0 if margins is None else float(margins[own])
 
     def covered(position: Floats) -> float:
-        picture, window = crop.copy(), _window(crop, position, radius)
+        picture, window = crop.copy(), windows.window_at(crop, position, radius)
         picture[window] = crop[window].mean(axis=(0, 1))
         return score(picture)
 
@@ -173,20 +135,23 @@ def explain(
     """What speaks for `category`, by default the best one, in the crop that `Model.classify` looks at."""
     if not model.fitted:
         raise ModelError("the model has no categories yet: teach it one")
-    asked = None if category is None else model.label(category)
+    asked = None if category is None else model.catalogue.name(category)
+    if asked and asked not in model.taught:
+        raise ModelError(f"there is nothing to explain: {asked!r} has no views")
     crop = model.crop(picture, box)
-    if (margins := model.margins(crop)) is None:
+    if (row := model.kernel_row(crop)) is None:
         raise InputError("there is nothing to explain: the crop is blank, dark or out of focus")
-    ranked = np.argsort(-margins).tolist()
-    label = ranked[0] if asked is None else asked
-    rival = next((other for other in ranked if other != label), None)
-    features = _features(model, crop)
+    margins = model.fitted.head.scores(row[None])[0, : len(model.taught)]
+    ranked, names = np.argsort(-margins).tolist(), (*model.taught, "")  # The last class is the background.
+    own = ranked[0] if asked is None else names.index(asked)
+    rival = next((other for other in ranked if other != own), len(ranked))
+    features = model.settings.jets.shown(crop)
     return Explanation(
         crop,
         model.classify(picture, box),
-        model.categories[label],
-        "" if rival is None else model.categories[rival],
+        names[own],
+        names[rival],
         features,
-        _supports(model, features, _pull(model, crop, features, label, rival)),
-        _discriminant_regions(model, crop, label) or _covered_regions(model, crop, label),
+        _supports(model, features, row * model.fitted.head.contrast(own, rival)),
+        _discriminant_regions(model, crop, model.examples.taught[own]) or _covered_regions(model, crop, own),
     )

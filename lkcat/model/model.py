@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import difflib
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from lkcat.compute.linear import Floats
+from lkcat.compute.stored import Arrays, arrays_of, from_folder, into_folder, require
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError, ModelError
-from lkcat.features.extract import extract
-from lkcat.learning.regions import RegionSvm
+from lkcat.learning.solver import Samples
+from lkcat.model import archive
+from lkcat.model.catalogue import Catalogue
+from lkcat.model.classifier import Classifier, fit
 from lkcat.model.cues import Cues
 from lkcat.model.examples import (
     BACKGROUND,
@@ -24,35 +26,32 @@ from lkcat.model.examples import (
     Examples,
     Progress,
     View,
+    copies_for,
     describe_views,
     learn_cues,
     no_progress,
-    variations_for,
 )
 from lkcat.model.particular import Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
-from lkcat.model.trainer import Fitted, fit
 from lkcat.pictures.box import Box, as_box
-from lkcat.pictures.folders import category_name, name_key
 from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
 
+_CATALOGUE_KEYS = ("synonyms", "kinds", "prompts")
 _MADE_UP_VIEWS = 144
-_SETTLED_VOCABULARY = 300
+_SETTLED_VOCABULARY = 300  # Views, the made-up ones among them, after which it is not learned again.
+_VOCABULARY_GROWTH = 1.1  # By which the views must have multiplied before it is.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     preset: str
     cues: Cues
-    categories: tuple[str, ...] = ()
+    catalogue: Catalogue = field(default_factory=Catalogue)
     examples: Examples = NO_EXAMPLES
-    fitted: Fitted | None = None
-    synonyms: Mapping[str, str] = field(default_factory=dict)
-    """Other words for categories, such as mug for cup."""
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    """For each particular object, the category that it belongs to, or an empty text."""
+    fitted: Classifier | None = None
+    """None while no category has views."""
     base: str = ""
     """The shipped model that this one is, or was taught from."""
     vocabulary_views: int = 0
@@ -61,7 +60,7 @@ class Model:
     @classmethod
     def empty(cls, preset: str = "fast", settings: Mapping[str, Any] | None = None) -> Model:
         """A model that knows nothing yet, to be taught."""
-        return cls(preset, Cues(preset_settings(preset, settings), None))
+        return cls(preset, Cues(preset_settings(preset, settings)))
 
     def __repr__(self) -> str:
         return f"<lkcat.Model {self.preset}: {', '.join(self.categories)}>"
@@ -69,6 +68,28 @@ class Model:
     @property
     def settings(self) -> ModelSettings:
         return self.cues.settings
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return self.catalogue.names
+
+    @property
+    def synonyms(self) -> Mapping[str, str]:
+        return self.catalogue.synonyms
+
+    @property
+    def kinds(self) -> Mapping[str, str]:
+        return self.catalogue.kinds
+
+    @cached_property
+    def taught(self) -> tuple[str, ...]:
+        """The categories that have views, in the order of `margins`."""
+        return tuple(self.categories[label] for label in self.examples.taught)
+
+    @cached_property
+    def cost(self) -> float:
+        """The nominal milliseconds of one `classify`. It follows from the settings, and is never measured."""
+        return sum(cue.cost for cue in self.cues.each.values())
 
     def crop(self, picture: Image | Pixels, box: Box | None = None) -> Image:
         """The square that `classify` looks at. A picture of the crop's own size is a crop already."""
@@ -85,36 +106,36 @@ class Model:
         """Name what is in the centre of a BGR or grey picture, or the object that `box` encloses."""
         pixels = as_pixels(picture)
         scores = self.margins(crop := self.crop(pixels, box))
-        chances = np.zeros(len(self.categories))
+        chances = np.zeros(len(self.taught))
         if self.fitted and scores is not None:
             chances = self.fitted.calibration.probabilities(scores)
         box = self._square(pixels, None) if box is None else as_box(box)
-        named = dict(zip(self.categories, chances.tolist(), strict=True))
-        return self.decide(verified(named, crop, self._particulars), box)
+        named = verified(dict(zip(self.taught, chances.tolist(), strict=True)), crop, self._particulars)
+        return self.decide(dict.fromkeys(self.categories, 0.0) | named, box)
 
     def kernel_row(self, crop: Image) -> Floats | None:
-        """The kernel between a crop and each support view, or None when the crop has no features."""
-        if not self.fitted or (vectors := self.cues.describe(crop, bool(self.fitted.coloured))) is None:
+        """The similarity of a crop to each support of the head, or None when the crop has no features."""
+        fitted = self.fitted
+        if not fitted or (vectors := self.cues.describe(crop, bool(fitted.coloured))) is None:
             return None
-        return self.cues.row(vectors, self._support, self.fitted.colour if self.fitted.coloured else 0)
+        sample = Samples(
+            lambda _: self.cues.row(vectors, self._support, fitted.colour if fitted.coloured else 0)[None],
+            lambda: [self.settings.jets.stored(vectors["jets"])],
+        )
+        return fitted.head.similarities(sample)[0]
 
     def margins(self, crop: Image) -> Floats | None:
-        """The SVM's score for each category, before calibration."""
-        if not self.fitted:
+        """The SVM's score for each of `taught`, before calibration."""
+        if not self.fitted or (row := self.kernel_row(crop)) is None:
             return None
-        head, count = self.fitted.head, len(self.categories)
-        if isinstance(head, RegionSvm):
-            features = extract(crop, self.settings.features)
-            return head.vote(features)[:count] if len(features) else None
-        row = self.kernel_row(crop)
-        return None if row is None else head.scores(row[None])[0, :count]
+        return self.fitted.head.scores(row[None])[0, : len(self.taught)]
 
     def decide(self, scores: dict[str, float], box: Box) -> Prediction:
         """Accept the best of some probabilities, or call them unknown."""
         best = max(scores, key=scores.__getitem__, default=None)
-        if not self.fitted or best not in self.categories or not scores[best]:
+        if not self.fitted or best not in self.taught or not scores[best]:
             return Prediction(None, None, 0.0, scores, box)
-        accepted = scores[best] >= self.fitted.calibration.thresholds[self.categories.index(best)]
+        accepted = scores[best] >= self.fitted.calibration.thresholds[self.taught.index(best)]
         return Prediction(best if accepted else None, best, scores[best], scores, box)
 
     @cached_property
@@ -123,7 +144,11 @@ class Model:
 
     @cached_property
     def _particulars(self) -> dict[str, Particular]:
-        return {name: Particular(kind, self.views(name)) for name, kind in self.kinds.items()}
+        return {
+            name: Particular(kind, self.views(name))
+            for name, kind in self.kinds.items()
+            if name in self.taught
+        }
 
     def warm_up(self) -> None:
         """Compile and load all that `classify` needs, so that the first frame is as quick as the rest."""
@@ -131,20 +156,43 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which is whole or untouched whatever happens."""
-        from lkcat.model.file import save
+        catalogue, (manifest, arrays) = self.catalogue, self.examples.stored()
+        manifest.update(preset=self.preset, settings=self.settings.as_dict(), base=self.base)
+        manifest.update(categories=catalogue.names, vocabulary_views=self.vocabulary_views)
+        manifest.update({key: dict(getattr(catalogue, key)) for key in _CATALOGUE_KEYS})
+        if self.cues.vocabulary:
+            arrays |= into_folder("vocabulary", arrays_of(self.cues.vocabulary))
+        more_keys, more_arrays = self.fitted.stored() if self.fitted else ({}, {})
+        archive.write(path, manifest | more_keys, arrays | more_arrays)
 
-        save(self, path)
-
-    def label(self, name: str) -> int:
-        """The index of a category, in whatever spelling."""
-        if known := spelled_as(name, self.categories):
-            return self.categories.index(known)
-        close = difflib.get_close_matches(name, self.categories) or self.categories
-        raise ModelError(f"the model has no category {name!r}; it has {', '.join(close) or 'none'}")
+    @classmethod
+    def restored(cls, manifest: archive.Manifest, arrays: Arrays) -> Model:
+        """The model that `save` wrote. Each part checks what it reads, since a file is untrusted."""
+        settings = ModelSettings().override(manifest["settings"])
+        cues = Cues(
+            settings, settings.jets.load(from_folder("vocabulary", arrays)) if manifest["views"] else None
+        )
+        catalogue = Catalogue(
+            tuple(manifest["categories"]), **{key: dict(manifest[key]) for key in _CATALOGUE_KEYS}
+        )
+        examples = Examples.restored(manifest, arrays, cues)
+        require(catalogue.is_sound([catalogue.names[label] for label in examples.taught]), "categories")
+        fitted = Classifier.restored(manifest, arrays, settings, examples) if examples.taught else None
+        preset, base, learned_from = manifest["preset"], manifest["base"], manifest["vocabulary_views"]
+        return cls(str(preset), cues, catalogue, examples, fitted, str(base), int(learned_from))
 
     def views(self, category: str) -> list[View]:
-        label = self.label(category)
+        label = self.catalogue.label(category)
         return [view for view in self.examples.views if view.label == label]
+
+    def names_since(self, earlier: Model) -> dict[str, str]:
+        """The present name of each category of an earlier model that still exists, by its views' ids."""
+        then, now = (
+            {view.id: model.categories[view.label] for view in model.examples.views if view.label >= 0}
+            for model in (earlier, self)
+        )
+        common = ((name, now[key]) for key, name in then.items() if key in now)
+        return self.catalogue.names_since(earlier.catalogue, common)
 
     def teach(
         self,
@@ -160,44 +208,35 @@ class Model:
         A mask is true on the object, and keeps the desk and the hand from being learned. A `particular`
         object is told from its look-alikes, and is also found as its `kind`.
         """
-        name = spelled_as(category, self.categories) or category_name(category)
-        categories = self.categories if name in self.categories else (*self.categories, name)
-        kinds = dict(self.kinds)
-        if particular or kind:
-            kinds[name] = category_name(kind) if kind else kinds.get(name, "")
-        views = self._new_views(pictures, masks, categories.index(name))
-        return replace(self, categories=categories, kinds=kinds).extended(views)
+        catalogue = self.catalogue.add(category, particular=particular, kind=kind)
+        views = self._new_views(pictures, masks, catalogue.label(category))
+        return replace(self, catalogue=catalogue).extended(views)
+
+    def with_prompt(self, category: str, prompt: str) -> Model:
+        """Describe a new or a known category in words. It then needs no view to exist."""
+        return replace(self, catalogue=self.catalogue.add(category, prompt=prompt))
 
     def teach_background(self, pictures: Iterable[Image | Pixels]) -> Model:
         """Learn that these pictures show none of the categories."""
         return self.extended(self._new_views(pictures, None, BACKGROUND))
 
     def forget(self, category: str) -> Model:
-        label = self.label(category)
-        return self._revised(lambda view: None if view.label == label else view)
+        return self._retrained(self.catalogue.forget(category), self.examples)
 
     def remove_view(self, view_id: str) -> Model:
-        """Unlearn one view. A category goes with its last view."""
+        """Unlearn one view. A category without a prompt goes with its last view."""
         if all(view.id != view_id for view in self.examples.views):
             raise ModelError(f"the model has no view {view_id!r}")
-        return self._revised(lambda view: None if view.id == view_id else view)
+        return self._retrained(
+            self.catalogue, self.examples.revised(lambda v: None if v.id == view_id else v)
+        )
 
     def rename(self, old: str, new: str) -> Model:
-        old, new = self.categories[self.label(old)], category_name(new)
-        if spelled_as(new, (name for name in self.categories if name != old)):
-            raise ModelError(f"the model already has a category {new!r}")
-        return self.renamed({old: new})
-
-    def renamed(self, names: Mapping[str, str]) -> Model:
-        """With several categories renamed at once. The caller keeps the names apart."""
-        categories = tuple(names.get(name, name) for name in self.categories)
-        kinds = {names.get(name, name): names.get(kind, kind) for name, kind in self.kinds.items()}
-        synonyms = {word: names.get(name, name) for word, name in self.synonyms.items()}
-        return replace(self, categories=categories, synonyms=synonyms, kinds=_kinds_among(kinds, categories))
+        return replace(self, catalogue=self.catalogue.rename(old, new))
 
     def refitted(self, cues: Cues) -> Model:
         """Trained again under cues that give the same vectors, but may compare them differently."""
-        return replace(self, cues=cues)._revised(lambda view: view)
+        return replace(self, cues=cues)._retrained(self.catalogue, self.examples)
 
     def extended(self, views: Sequence[View], progress: Progress = no_progress) -> Model:
         """With more views. A view that the model already has under another label moves to the new one."""
@@ -213,40 +252,40 @@ class Model:
         if not old.views or self._outgrows_vocabulary(count):
             old, pending = NO_EXAMPLES, [*old.views, *pending]
             model = replace(self, cues=learn_cues(pending, self.settings), vocabulary_views=len(pending))
-        added = describe_views(pending, model.cues, variations_for(self.settings, count), progress)
+        added = describe_views(pending, model.cues, copies_for(self.settings, count), progress)
         described = {view.id for view in added.views}
         blank = [view for view in new.values() if view.id not in described and view.label != BACKGROUND]
         if len(blank) == len(new):
             raise InputError("no picture has any features: they are blank, dark or out of focus")
         if blank:
             logging.getLogger(__name__).warning("pictures skipped for having no features: %d", len(blank))
-        printed = {self.categories.index(name) for name in self.kinds}
-        keep = self.settings.train.keep_crops
-        model = replace(model, examples=old.joined(added))
-        return model._revised(lambda view: view if keep or view.label in printed else view.without_pixels())
+        particular, keep = {*map(self.categories.index, self.kinds)}, self.settings.train.keep_crops
+        examples = old.joined(added).revised(
+            lambda v: v if keep or v.label in particular else v.without_pixels()
+        )
+        return model._retrained(self.catalogue, examples)
 
     def _outgrows_vocabulary(self, views: int) -> bool:
         """A vocabulary from few views is learned again as they grow, where that is quick."""
-        grown = self.vocabulary_views < _SETTLED_VOCABULARY and views > 1.1 * self.vocabulary_views
+        grown = (
+            self.vocabulary_views < _SETTLED_VOCABULARY and views > _VOCABULARY_GROWTH * self.vocabulary_views
+        )
         possible = self.cues.vocabulary is not None and all(view.jpeg for view in self.examples.views)
         return grown and possible and not self.settings.cues.learned
 
-    def _revised(self, revise: Callable[[View], View | None]) -> Model:
-        """Trained again on revised views, without the categories that have none left."""
-        examples = self.examples.revised(revise)
-        left = sorted({view.label for view in examples.views if view.label >= 0})
-        labels = {label: index for index, label in enumerate(left)}
-        examples = examples.revised(lambda view: replace(view, label=labels.get(view.label, view.label)))
-        categories = tuple(self.categories[label] for label in left)
-        particular = [label for label, name in enumerate(categories) if name in self.kinds]
-        return replace(
-            self,
-            categories=categories,
-            examples=examples,
-            fitted=fit(examples, self.cues, len(categories), particular) if categories else None,
-            synonyms={word: name for word, name in self.synonyms.items() if name in categories},
-            kinds=_kinds_among(self.kinds, categories),
+    def _retrained(self, catalogue: Catalogue, examples: Examples) -> Model:
+        """Trained on the examples of the categories in `catalogue`. They come with the present labels."""
+        catalogue = catalogue.without_empty({self.categories[label] for label in examples.taught})
+        labels = {self.categories.index(name): label for label, name in enumerate(catalogue.names)}
+        labels |= {BACKGROUND: BACKGROUND, MADE_UP: MADE_UP}
+        examples = examples.revised(
+            lambda v: replace(v, label=labels[v.label]) if v.label in labels else None
         )
+        particular = [
+            at for at, label in enumerate(examples.taught) if catalogue.names[label] in catalogue.kinds
+        ]
+        fitted = fit(examples, self.cues, particular) if examples.taught else None
+        return replace(self, catalogue=catalogue, examples=examples, fitted=fitted)
 
     def _new_views(
         self, pictures: Iterable[Image | Pixels], masks: Sequence[Mask | None] | None, label: int
@@ -265,14 +304,3 @@ class Model:
             shown = None if mask is None else self.crop(ArrayPixels((mask > 0) * np.uint8(255))) > 127
             views.append(View.of(self.crop(pixels), label, mask=shown))
         return [replace(view, object=views[0].id) for view in views]
-
-
-def spelled_as(name: str, names: Iterable[str]) -> str | None:
-    """The one of `names` that is `name` but for its spelling."""
-    key = name_key(name)
-    return next((known for known in names if name_key(known) == key), None)
-
-
-def _kinds_among(kinds: Mapping[str, str], categories: Sequence[str]) -> dict[str, str]:
-    """The kinds of these categories. A kind that is a category too must be spelled like it."""
-    return {name: spelled_as(kind, categories) or kind for name, kind in kinds.items() if name in categories}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from lkcat.errors import SettingError
@@ -11,11 +13,28 @@ from lkcat.features.extract import FeatureSettings
 from lkcat.features.learned import LearnedSettings
 from lkcat.features.pooled import PooledSettings
 from lkcat.kernels.local import KernelSettings
-from lkcat.learning.regions import RegionSettings
+from lkcat.learning.hinge import Hinge
+from lkcat.learning.least_squares import LeastSquares
+from lkcat.learning.regions import RegionSettings, Windows
+from lkcat.learning.solver import Solver
 from lkcat.learning.svm import SvmSettings
 from lkcat.learning.vocabulary import VocabularySettings
+from lkcat.model.jets import Jets, PaperJets, PooledJets
 from lkcat.pictures.crop import CropRule
 from lkcat.settings import Settings, setting
+
+VARIANTS: dict[str, dict[str, tuple[Any, ...]]] = {
+    "cues.jets": {
+        "pooled": (PooledJets, "pooled", "vocabulary", "cues.falloff"),
+        "papers": (PaperJets, "features", "kernel"),
+    },
+    "train.solver": {
+        "least_squares": (LeastSquares, "train.ridge", "train.landmarks"),
+        "hinge": (Hinge, "svm"),
+        "windows": (Windows, "regions"),
+    },
+}
+"""For each value of two settings: its class, and the settings that it is made from and alone reads."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +42,7 @@ class CueSettings(Settings):
     jets: str = setting(
         "pooled",
         "Pooled jets matched through a vocabulary, or the papers' features matched view by view.",
-        choices=("pooled", "papers"),
+        choices=tuple(VARIANTS["cues.jets"]),
     )
     falloff: float = setting(1.5, "How quickly the kernel falls as two signatures differ.", 0.01, 20)
     learned: float = setting(0.0, "Share of the learned cue in the kernel; the jets have the rest.", 0, 0.99)
@@ -37,7 +56,7 @@ class TrainSettings(Settings):
     solver: str = setting(
         "least_squares",
         "The SVM: least squares, the thesis's hinge loss, or Guillamet and Vitrià's on single windows.",
-        choices=("least_squares", "hinge", "windows"),
+        choices=tuple(VARIANTS["train.solver"]),
     )
     ridge: float = setting(0.2, "How smooth the least-squares machines are.", 1e-3, 100)
     landmarks: int = setting(
@@ -64,27 +83,33 @@ class ModelSettings(Settings):
     regions: RegionSettings = field(default_factory=RegionSettings)
 
     def __post_init__(self) -> None:
-        cues = self.cues
-        if self.train.solver == "windows" and (cues.jets != "papers" or cues.learned or cues.colour):
+        if not self.solver.uses_kernel and (
+            not self.jets.keeps_features or self.cues.learned or self.cues.colour
+        ):
             raise SettingError(
-                "train.solver=windows uses the papers' features alone: choose the preset classic"
+                f"train.solver={self.train.solver} uses the papers' features alone: choose the preset classic"
             )
+
+    @cached_property
+    def jets(self) -> Jets:
+        return self._variant("cues.jets")
+
+    @cached_property
+    def solver(self) -> Solver:
+        return self._variant("train.solver")
+
+    def _variant(self, choice: str) -> Any:
+        make, *names = VARIANTS[choice][attrgetter(choice)(self)]
+        return make(*(attrgetter(name)(self) for name in names))
 
     def idle(self) -> dict[str, str]:
         """The groups and settings that have no effect, each with the choice that would give it one."""
-        conditions: dict[str, tuple[Any, ...]] = {
-            "cues.jets=papers": (self.cues.jets == "papers", "features", "kernel"),
-            "cues.jets=pooled": (self.cues.jets == "pooled", "pooled", "vocabulary"),
-            "train.solver=hinge": (self.train.solver == "hinge", "svm"),
-            "train.solver=windows": (self.train.solver == "windows", "regions"),
-            "train.solver=least_squares": (
-                self.train.solver == "least_squares",
-                "train.ridge",
-                "train.landmarks",
-            ),
-            "cues.learned above 0": (self.cues.learned > 0, "learned"),
-        }
-        return {name: choice for choice, (holds, *names) in conditions.items() if not holds for name in names}
+        idle = {} if self.cues.learned else {"learned": "cues.learned above 0"}
+        for choice, variants in VARIANTS.items():
+            for value, (_, *names) in variants.items():
+                if value != attrgetter(choice)(self):
+                    idle.update(dict.fromkeys(names, f"{choice}={value}"))
+        return idle
 
     def in_effect(self) -> dict[str, Any]:
         idle = self.idle()
@@ -108,9 +133,9 @@ def preset_settings(preset: str, changes: Mapping[str, Any] | None = None) -> Mo
     """The settings of a preset with some changed. A change that would do nothing is an error."""
     if preset not in PRESETS:
         raise SettingError(f"there is no preset {preset!r}; choose {', '.join(PRESETS)}")
-    plain = ModelSettings().override(PRESETS[preset])
-    settings = plain.override(changes or {})
-    idle, before = settings.idle(), plain.as_dict()
+    unchanged = ModelSettings().override(PRESETS[preset])
+    settings = unchanged.override(changes or {})
+    idle, before = settings.idle(), unchanged.as_dict()
     for name, value in settings.as_dict().items():
         if value != before[name] and (choice := idle.get(name) or idle.get(name.partition(".")[0])):
             raise SettingError(f"{name} has no effect in the preset {preset}: it needs {choice}")

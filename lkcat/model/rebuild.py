@@ -9,29 +9,22 @@ from typing import Any
 import numpy as np
 
 from lkcat.errors import ModelError
+from lkcat.model.catalogue import Catalogue, spelled_as
 from lkcat.model.cues import Cues
 from lkcat.model.examples import MADE_UP, Progress, View, no_progress
 from lkcat.model.file import load
-from lkcat.model.model import Model, spelled_as
+from lkcat.model.model import Model
 from lkcat.pictures.resize import resize
 
 
 def _newest_base(model: Model) -> Model:
     """The shipped model as installed now, with the names that the user gave its categories."""
     base = load(model.base)
-    called = {view.id: model.categories[view.label] for view in model.examples.views if view.label >= 0}
-    origins: dict[str, str] = {}
+    names = model.names_since(base)
     for category in base.categories:
-        name = next((called[view.id] for view in base.views(category) if view.id in called), None)
-        if name and (name not in origins or name == category):  # A newer base may have split a category.
-            origins[name] = category
-    names = {category: name for name, category in origins.items()}
-    for category in [category for category in base.categories if category not in names]:
-        if spelled_as(category, origins):  # Its name has gone to another.
+        if category not in names and spelled_as(category, names.values()):  # Its name has gone to another.
             base = base.forget(category)
-        else:
-            names[category] = spelled_as(category, model.categories) or category
-    return base.renamed(names)
+    return replace(base, catalogue=base.catalogue.renamed(names))
 
 
 def _at_size(view: View, side: int) -> View:
@@ -62,16 +55,15 @@ def rebuild(
             preset, {"crop.share": rule.share, "crop.margin": rule.margin, **(settings or {})}
         )
     else:
-        start = Model(model.preset, Cues(model.settings.override(settings or {}), None))
-    if start.settings.cues.jets == "papers":  # These features are taken at a crop's own size.
+        start = Model(model.preset, Cues(model.settings.override(settings or {})))
+    if start.settings.jets.keeps_features:
         views = [_at_size(view, start.settings.crop.size) for view in views]
-    taught = [model.categories[label] for label in sorted({view.label for view in views if view.label >= 0})]
-    categories = tuple(dict.fromkeys([*start.categories, *taught]))
-    labels = {
-        label: categories.index(name) for label, name in enumerate(model.categories) if name in categories
-    }
-    words = [*start.synonyms.items(), *model.synonyms.items()]
-    synonyms = {word: name for word, name in words if name in categories}
-    start = replace(start, categories=categories, synonyms=synonyms, kinds=model.kinds)
-    views = [replace(view, label=labels.get(view.label, view.label)) for view in views]
+    given, shown = start.catalogue, {model.categories[view.label] for view in views if view.label >= 0}
+    own = model.catalogue.without_empty({*given.names, *shown})
+    catalogue = Catalogue(
+        synonyms={**given.synonyms, **own.synonyms}, kinds=own.kinds, prompts={**given.prompts, **own.prompts}
+    ).only([*given.names, *own.names])
+    moved = {model.categories.index(name): catalogue.names.index(name) for name in own.names}
+    views = [replace(view, label=moved.get(view.label, view.label)) for view in views]
+    start = replace(start, catalogue=catalogue)
     return start.extended(views, progress) if views else start

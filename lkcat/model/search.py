@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import joblib
@@ -15,16 +16,14 @@ from threadpoolctl import threadpool_limits
 from lkcat.compute.linear import Floats
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError, SettingError
-from lkcat.learning.hinge import HingeFit
-from lkcat.learning.least_squares import LeastSquaresFit
-from lkcat.learning.regions import WindowFit
 from lkcat.learning.sampling import Index, even_sample
-from lkcat.model.cues import Cues, Rows, SetCue
+from lkcat.learning.solver import Samples, Solver
+from lkcat.model.cues import Cues, Rows
 from lkcat.model.examples import Progress, View, no_progress
 from lkcat.model.model import Model
+from lkcat.model.object_groups import object_groups
 from lkcat.model.presets import ModelSettings
-from lkcat.model.training import Pictures, read_views
-from lkcat.model.trials import object_groups
+from lkcat.model.train import Pictures, read_views
 from lkcat.pictures.distortions import distorted
 from lkcat.pictures.files import decode_picture
 from lkcat.pictures.folders import name_key
@@ -36,6 +35,7 @@ MAX_TRIALS = 2_000
 
 _FOLDS = 3
 _VIEWS = 800
+_VIEWS_A_CATEGORY = 6  # At least.
 _ROWS = 2_000
 _FACTORS = {
     "kernel.gamma": (0.4, 2),
@@ -80,50 +80,41 @@ class _Problem:
 
     def right(self, candidates: Sequence[ModelSettings]) -> list[int]:
         """The probes that each candidate gets right. The candidates share their kernel."""
-        cues = Cues(candidates[0], None)
-        with threadpool_limits(1):
-            if cues.settings.train.solver == "windows":
-                return [self._count(settings, None) for settings in candidates]
-            known, probes = (cues.pack(rows, slice(None)) for rows in (self.rows, self.probes))
-            grams = cues.gram(known, known, self.colour), cues.gram(probes, known, self.colour)
-            return [self._count(settings, grams) for settings in candidates]
+        cues = Cues(candidates[0])
+        known = cache(lambda: cues.pack(self.rows, slice(None)))
+        gram = cache(lambda: cues.gram(known(), known(), self.colour))
+        probed = cache(lambda: cues.gram(cues.pack(self.probes, slice(None)), known(), self.colour))
 
-    def _count(self, settings: ModelSettings, grams: tuple[Floats, Floats] | None) -> int:
-        right = 0
-        for fold in np.unique(self.probe_folds):
+        def samples(kernel: Callable[[], Floats], rows: Rows, own: Index, train: Index) -> Samples:
+            return Samples(
+                lambda columns: kernel()[np.ix_(own, train if columns is None else train[columns])],
+                cues.samples(rows, own, self.colour).features,
+            )
+
+        def count(solver: Solver, fold: int) -> int:
             train, test = np.flatnonzero(self.folds != fold), np.flatnonzero(self.probe_folds == fold)
-            scores = self._scores(settings, grams, train, test)[:, : self.categories]
-            right += int(np.sum(scores.argmax(axis=1) == self.probe_labels[test]))
-        return right
+            trained, everyone = samples(gram, self.rows, train, train), np.arange(len(train))
+            head = solver.fit(trained, self.labels[train], self.categories, everyone).head
+            scores = head.scores(head.similarities(samples(probed, self.probes, test, train)))
+            return int(np.sum(scores[:, : self.categories].argmax(axis=1) == self.probe_labels[test]))
 
-    def _scores(
-        self, settings: ModelSettings, grams: tuple[Floats, Floats] | None, train: Index, test: Index
-    ) -> Floats:
-        labels = self.labels[train]
-        if grams is None:
-            sets = [SetCue.feature_set(table) for table in self.rows["jets"][train]]
-            svm = WindowFit(sets, labels, self.categories, settings.regions).head
-            return np.array([svm.vote(SetCue.feature_set(table)) for table in self.probes["jets"][test]])
-        gram, everyone = grams[0][np.ix_(train, train)], np.arange(len(train))
-        head = (
-            HingeFit(gram, labels, self.categories, settings.svm)
-            if settings.train.solver == "hinge"
-            else LeastSquaresFit(gram, everyone, labels, self.categories, settings.train.ridge)
-        ).head
-        return head.scores(grams[1][np.ix_(test, train[head.support])])
+        with threadpool_limits(1):
+            return [
+                sum(count(one.solver, fold) for fold in np.unique(self.probe_folds)) for one in candidates
+            ]
 
 
 def _matters(settings: ModelSettings, name: str) -> bool:
-    kernel, windows = settings.kernel, settings.train.solver == "windows"
+    kernel = settings.kernel
     conditions = {
         "kernel.sigma": kernel.constraint == "distance",
         "kernel.profile_sigma": kernel.constraint == "profile",
         "kernel.histogram_weight": kernel.constraint == "histogram",
         "kernel.matches": kernel.matching != "best_match",
-        "cues.falloff": settings.cues.jets == "pooled" or settings.cues.learned > 0,
         "regions.width": settings.regions.kernel == "rbf",
     }
-    return name in settings.in_effect() and conditions.get(name, True) and (not windows or "regions." in name)
+    read = settings.solver.uses_kernel or name.startswith(_OF_THE_SOLVER)
+    return read and name in settings.in_effect() and conditions.get(name, True)
 
 
 def search_grid(
@@ -164,11 +155,12 @@ def _probes(cues: Cues, views: Sequence[View], distortion: str) -> tuple[Rows, I
 
 
 def _outside_views(model: Model, pictures: Pictures) -> list[View]:
+    """The views of validation pictures, labelled with their classes."""
     names, views = read_views(model, pictures)
-    labels = {name_key(name): label for label, name in enumerate(model.categories)}
-    if strange := [name for name in names if name_key(name) not in labels]:
+    labels = {name_key(name): label for label, name in enumerate(model.taught)}
+    if untrained := [name for name in names if name_key(name) not in labels]:
         raise InputError(
-            f"the validation pictures have categories that are not trained: {', '.join(strange)}"
+            f"the validation pictures have categories that are not trained: {', '.join(untrained)}"
         )
     seen = {view.id for view in model.examples.views}
     views = [
@@ -180,12 +172,12 @@ def _outside_views(model: Model, pictures: Pictures) -> list[View]:
 
 
 def _problem(model: Model, distortion: str, pictures: Pictures | None) -> _Problem:
-    examples, fitted, categories = model.examples, model.fitted, len(model.categories)
+    examples, fitted, categories = model.examples, model.fitted, len(model.taught)
     if not fitted or categories < 2:
         raise InputError("a search needs at least two categories")
-    labels = examples.labels[examples.originals]
+    labels = examples.classes[examples.originals]
     count = min(_VIEWS, _ROWS * len(labels) // len(examples.owners))
-    chosen = even_sample(labels, max(count, 6 * categories))
+    chosen = even_sample(labels, max(count, _VIEWS_A_CATEGORY * categories))
     folds = np.full(len(labels), -1)
     if pictures is None:
         groups = object_groups(examples, model.cues)
@@ -195,18 +187,19 @@ def _problem(model: Model, distortion: str, pictures: Pictures | None) -> _Probl
             if objects.any():  # The only object of a category is always trained on.
                 folds[own] = (objects + label) % _FOLDS
         held = np.flatnonzero(folds >= 0)
-        views, view_folds = [examples.views[view] for view in held], folds[held]
+        views = [replace(examples.views[view], label=labels[view]) for view in held]
+        view_folds = folds[held]
         if not all(view.jpeg for view in views):
             raise InputError("a search needs the training crops: leave train.keep_crops on")
     else:
         views = _outside_views(model, pictures)
         view_folds = np.zeros(len(views), np.intp)
     probes, owners = _probes(model.cues, views, distortion)
-    trained = (examples.kinds % 2 == 0) | ~np.isin(examples.labels, fitted.unmirrored)
-    rows = np.flatnonzero(np.isin(examples.owners, chosen) & trained)
+    rows = examples.trained_rows(fitted.unmirrored)
+    rows = rows[np.isin(examples.owners[rows], chosen)]
     return _Problem(
         {name: values[rows] for name, values in examples.rows.items()},
-        examples.labels[rows],
+        examples.classes[rows],
         folds[examples.owners[rows]],
         probes,
         np.array([view.label for view in views])[owners],

@@ -9,18 +9,20 @@ from lkcat.model.examples import BACKGROUND
 from lkcat.model.model import Model
 
 _ENOUGH_VIEWS = 15
-_GOOD = 0.85
+_GOOD = 0.85  # Share of held-out views that are right and accepted.
+_WEAK = 0.7  # A category's recall.
+_LISTED = 5  # Names in a piece of advice, and confusions.
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
 
 
 def _advice(model: Model, views: dict[str, int], validation: dict[str, Any]) -> list[str]:
     advice = []
     if few := [name for name, count in views.items() if count < _ENOUGH_VIEWS]:
         advice.append(f"add views of {_some(few)}: {_ENOUGH_VIEWS} or more, from all sides")
-    if weak := [name for name, share in validation["recall"].items() if share < 0.7 and name not in few]:
+    if weak := [name for name, share in validation["recall"].items() if share < _WEAK and name not in few]:
         advice.append(f"add other objects of {_some(weak)}, and remove pictures that do not show them well")
     if all(view.label != BACKGROUND for view in model.examples.views):
         advice.append("give --background pictures of the room and of other things, so that they stay unknown")
@@ -44,7 +46,7 @@ def summary(model: Model) -> dict[str, Any]:
         "settings": model.settings.in_effect(),
     }
     if fitted := model.fitted:
-        found, total = fitted.validation, sum(fitted.validation.views)
+        names, found, total = model.taught, fitted.validation, sum(fitted.validation.views)
         validation = {
             "views": total,
             "objects": sum(count for count in found.objects if count > 1),
@@ -79,6 +81,7 @@ def summary_lines(model: Model) -> list[str]:
             f"held-out objects; {validation['accepted']:.1%} right and not called unknown"
         )
     lines += [
-        f"confused: {true} taken for {answer} ({n}x)" for true, answer, n in validation["confusions"][:5]
+        f"confused: {true} taken for {answer} ({n}x)"
+        for true, answer, n in validation["confusions"][:_LISTED]
     ]
     return lines + [f"would help: {advice}" for advice in facts["advice"]]

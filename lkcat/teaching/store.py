@@ -21,7 +21,8 @@ import filelock
 import platformdirs
 
 from lkcat.errors import ModelError
-from lkcat.model.file import SHIPPED, flush, load, locate
+from lkcat.model.archive import flush
+from lkcat.model.file import SHIPPED, load, locate
 from lkcat.model.model import Model
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lkcat.model.model import Model
-from lkcat.model.training import train
+from lkcat.model.train import train
 from lkcat.pictures.crop import CropRule
 from lkcat.pictures.pixels import ArrayPixels, Image
 from lkcat.scene.fetch import FetchGoal, FetchOutcome, FetchRequest

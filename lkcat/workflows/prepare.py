@@ -7,7 +7,7 @@ import numpy as np
 from lkcat.errors import SetupError
 from lkcat.messages import decode
 from lkcat.model.model import Model
-from lkcat.model.training import train
+from lkcat.model.train import train
 from lkcat.networks.cache import graph_path, read_graph
 from lkcat.pictures.surfaces import trinket
 from lkcat.scene.pipeline import Pipeline, PipelineSettings

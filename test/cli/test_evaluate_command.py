@@ -34,7 +34,8 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def model():
-    return replace(lkcat.train(shapes(range(8))), synonyms={"nut": "hexagon"})
+    model = lkcat.train(shapes(range(8)))
+    return replace(model, catalogue=replace(model.catalogue, synonyms={"nut": "hexagon"}))
 
 
 @pytest.fixture
@@ -83,7 +84,11 @@ def test_folders_match_by_spelling_and_synonym(fill, evaluate):
 def test_a_particular_object_is_right_for_its_kind(fill, evaluate, model):
     fill("coin", "hexagon")
     assert (
-        json.loads(evaluate("--json", model=replace(model, kinds={"hexagon": "coin"})).stdout)["accuracy"]
+        json.loads(
+            evaluate(
+                "--json", model=replace(model, catalogue=model.catalogue.add("hexagon", kind="coin"))
+            ).stdout
+        )["accuracy"]
         == 1
     )
 

@@ -38,7 +38,7 @@ def test_votes_and_graph_decide_where_the_pairs_disagree(seed, classes):
     duels -= duels.T.copy()
 
     def decision(scheme):
-        svm = Svm(scheme, np.arange(1), np.arange(1), np.zeros((classes, 1), np.float32), duels)
+        svm = Svm(np.arange(1), np.zeros((classes, 1), np.float32), scheme, np.arange(1), duels)
         return svm.scores(np.zeros((1, 1), np.float32)).argmax()
 
     votes = (duels > 0).sum(axis=1)

@@ -46,8 +46,8 @@ def test_a_model_of_format_1_opens_whole(preset):
 
 
 def test_a_newer_format_is_refused_by_name(saved, tmp_path):
-    with pytest.raises(ModelError, match=r"format 2.*upgrade"):
-        lkcat.load(rewritten(saved[1], tmp_path / "new.lkcat", {"manifest.json": '{"format": 2}'}))
+    with pytest.raises(ModelError, match=r"format 3.*upgrade"):
+        lkcat.load(rewritten(saved[1], tmp_path / "new.lkcat", {"manifest.json": '{"format": 3}'}))
 
 
 def test_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):

@@ -152,8 +152,10 @@ def test_a_particular_box_is_told_from_its_look_alike_which_stays_a_box():
     taught = start.teach("aspirin", [s.image for s in shots], masks=[s.labels > 0 for s in shots], kind="Box")
     assert taught.kinds == {"aspirin": "box"}
     assert sum(taught.classify(picture).category == "aspirin" for picture in views("box", [15], 10)) >= 8
-    twins = [taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)]
-    assert {answer.best for answer in twins} == {"box"}
+    look_alikes = [
+        taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)
+    ]
+    assert {answer.best for answer in look_alikes} == {"box"}
 
 
 def test_a_kind_becomes_the_category_that_gets_its_name_later(model):
@@ -179,7 +181,8 @@ def test_another_preset_keeps_the_crop_rule_and_sees_the_views_at_its_own_size()
 
 
 def test_a_new_base_takes_the_users_names(model, tmp_path):
-    bare = replace(model, examples=model.examples.revised(View.without_pixels), synonyms={"nut": "hexagon"})
+    catalogue = replace(model.catalogue, synonyms={"nut": "hexagon"})
+    bare = replace(model, catalogue=catalogue, examples=model.examples.revised(View.without_pixels))
     bare.save(tmp_path / "base.lkcat")
     based = replace(bare, base=str(tmp_path / "base.lkcat"))
     handed_on = based.rename("square", "tile").rename("hexagon", "square")

@@ -11,6 +11,7 @@ from typing import Any
 
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError
+from lkcat.model.catalogue import Catalogue
 from lkcat.model.examples import BACKGROUND, Progress, View, no_progress
 from lkcat.model.model import Model
 from lkcat.pictures.files import open_picture
@@ -84,7 +85,7 @@ def train(
     categories, views = read_views(model, pictures, () if background is None else background, bar)
     if not views:
         raise InputError("there is no picture that can be read")
-    model = replace(model, categories=categories).extended(views, bar)
+    model = replace(model, catalogue=Catalogue(categories)).extended(views, bar)
     if lost := [name for name in categories if name not in model.categories]:
         raise InputError(
             f"{', '.join(lost)}: no picture is readable, has features and is in this category alone"

@@ -1,0 +1,100 @@
+"""The container of a model file: a zip of a JSON manifest and plain arrays."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import os
+import shutil
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lkcat.compute.stored import Arrays
+from lkcat.errors import MAX_MODEL_BYTES, ModelError
+
+Manifest = dict[str, Any]
+
+FORMAT = 2
+
+_MANIFEST = "manifest.json"
+_ARRAYS_SHARE = 0.98  # Of the limit on a file. The rest is room for the manifest.
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  pathlib's raises on a typo such as ~models/x.
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or the list of names in a folder, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write(path: str | os.PathLike[str], manifest: Manifest, arrays: Arrays) -> None:
+    """Write beside the file and then replace it, so that a crash leaves the old model or the new one."""
+    target = expanded(path).resolve()
+    if sum(array.nbytes for array in arrays.values()) > _ARRAYS_SHARE * MAX_MODEL_BYTES:
+        raise ModelError(f"the model is over the limit of {MAX_MODEL_BYTES >> 20} MB: set keep_crops=false")
+    partial = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with partial.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps({"format": FORMAT, **manifest}))
+                for name, array in arrays.items():
+                    with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                        np.lib.format.write_array(
+                            member, np.ascontiguousarray(array), (1, 0), allow_pickle=False
+                        )
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+        flush(target.parent)
+    except OSError as error:
+        raise ModelError(f"cannot write {target}: {error.strerror or error}") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def _read_array(data: bytes) -> NDArray[Any]:
+    """Unlike `numpy.load`, this allocates no more than the file holds, whatever its header claims."""
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
+    if (
+        by_columns
+        or dtype not in (np.uint8, np.int8, np.int64, np.float16, np.float32)
+        or min(shape, default=0) < 0
+    ):
+        raise ValueError(f"an array of {dtype} is not allowed")
+    return np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
+
+
+def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
+    manifest["prompts"], arrays["variations"] = {}, arrays.pop("kinds")
+
+
+def read(path: Path) -> tuple[Manifest, Arrays]:
+    """The contents of a file in the present format, not yet checked."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise ModelError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
+        manifest = json.loads(archive.read(_MANIFEST))
+        if manifest["format"] not in (1, FORMAT):
+            raise ModelError(f"{path} has format {manifest['format']!r}, not {FORMAT}: upgrade lkcat")
+        members = [member for member in archive.namelist() if member.endswith(".npy")]
+        arrays = {member.removesuffix(".npy"): _read_array(archive.read(member)) for member in members}
+    if manifest["format"] == 1:
+        _from_format_1(manifest, arrays)
+    return manifest, arrays
