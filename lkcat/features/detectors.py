@@ -36,8 +36,8 @@ def _points(response: Floats, sigma: float, count: int, floor: float) -> Floats:
     return points
 
 
-def harris(level: Floats, sigma: float, count: int) -> Floats:
-    if _can_halve(level, sigma):
+def harris(level: Floats, sigma: float, count: int, halve: bool = False) -> Floats:
+    if halve and _can_halve(level, sigma):
         return 2 * _points(halved_harris_response(level, sigma, _ALPHA), sigma / 2, count, _HARRIS_FLOOR)
     return _points(harris_response(level, sigma, _ALPHA), sigma, count, _HARRIS_FLOOR)
 
@@ -73,7 +73,7 @@ def multiscale_points(
     return np.concatenate([step * measure(level, sigma, count) for (level, sigma, step), count in levels])
 
 
-def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
+def harris_laplace_points(image: Floats, corners: Measure, counts: Sequence[int]) -> Floats:
     """Multi-scale Harris points, each moved to its characteristic scale (Figure 3.7).
 
     A point climbs the normalised Laplacian in quarter octaves, and follows its Harris maximum
@@ -84,7 +84,7 @@ def harris_laplace_points(image: Floats, counts: Sequence[int]) -> Floats:
     levels, starts = list[Floats](), list[int]()
     quota = dict(zip(SCALES, counts, strict=True))
     for level, sigma, step in scale_space(image, _SELECTION_SCALES):
-        points = harris(level, sigma, level.size // 16)
+        points = corners(level, sigma, level.size // 16)
         first = sum(map(len, levels))
         starts += range(first, first + min(quota.get(sigma * step, 0), len(points)))
         levels.append(step * points)

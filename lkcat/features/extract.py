@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -43,6 +44,9 @@ class FeatureSettings(Settings):
     scale: float = setting(2.0, "Sigma of the detectors harris and laplace, in pixels.", 0.5, 16)
     windows: int = setting(45, "Windows of the detector grid: 15, 45 or 153.", 15, 153)
     tone: float = setting(1.0, "Power that grey values are raised to; 0.5 brings out dark objects.", 0.1, 4)
+    halved_harris: bool = setting(
+        False, "From sigma 2, take the Harris measure at half resolution: quicker, but weak points move."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,9 +66,10 @@ def _detect(image: Floats, settings: FeatureSettings) -> Floats:
     if settings.detector == "grid":
         return windows.grid_points(image, settings.windows)
     quotas = detectors.quotas(settings.points)
+    harris = partial(detectors.harris, halve=settings.halved_harris)
     if settings.detector == "harris_laplace":
-        return detectors.harris_laplace_points(image, quotas)
-    measure = detectors.harris if settings.detector.endswith("harris") else detectors.laplace
+        return detectors.harris_laplace_points(image, harris, quotas)
+    measure = harris if settings.detector.endswith("harris") else detectors.laplace
     if settings.detector.startswith("multiscale"):
         return detectors.multiscale_points(image, measure, detectors.SCALES, quotas)
     return detectors.multiscale_points(image, measure, [settings.scale], [settings.points])

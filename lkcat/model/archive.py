@@ -83,6 +83,8 @@ def _read_array(data: bytes) -> NDArray[Any]:
 
 def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
     manifest["prompts"], arrays["variations"] = {}, arrays.pop("kinds")
+    if manifest["settings"]["cues.jets"] == "papers":  # New crops must get points like the stored ones.
+        manifest["settings"]["features.halved_harris"] = True
 
 
 def read(path: Path) -> tuple[Manifest, Arrays]:

@@ -19,7 +19,7 @@ def pixels(features):
 
 
 def nearest(points, others):
-    return np.linalg.norm(points[:, None] - others, axis=2).min(axis=1)
+    return np.linalg.norm(points[:, None] - others, axis=2).min(axis=1, initial=np.inf)
 
 
 def blob(sigma):
@@ -33,16 +33,20 @@ def test_quotas_are_the_tables_of_the_thesis():
     assert all(sum(quotas(points)) == points for points in range(1, 513))
 
 
-def test_decimated_scales_find_the_points_of_full_size_filters():
+@pytest.mark.parametrize(
+    ("halved", "floors"),
+    [(False, (0.99, 0.99, 0.99, 0.92, 0.94, 0.82, 0.93)), (True, (0.99, 0.99, 0.93, 0.92, 0.87, 0.82, 0.93))],
+)
+def test_decimated_scales_find_the_points_of_full_size_filters(halved, floors):
     errors = {sigma: [] for sigma in reference.SCALES}
-    for crop in map(reference.texture, range(12)):
-        features = extract(crop, FeatureSettings())
+    for crop in map(reference.texture, range(120)):
+        features = extract(crop, FeatureSettings(halved_harris=halved))
         for sigma, (points, _) in zip(reference.SCALES, reference.extract(crop), strict=True):
             found = pixels(features)[np.isclose(features.scales, sigma)]
             # A halved level ends short of the right and lower edge, so its mirror image differs there.
             errors[sigma] += list(nearest(points[points.max(axis=1) < 127 - 4 * sigma], found))
-    for sigma, distances in errors.items():
-        assert np.mean(np.array(distances) <= max(1, sigma / 2)) >= (0.99 if sigma < 2 else 0.75), sigma
+    for (sigma, distances), floor in zip(errors.items(), floors, strict=True):
+        assert np.mean(np.array(distances) <= max(1, sigma / 2)) >= floor, sigma
 
 
 @given(st.integers(0, 999))
