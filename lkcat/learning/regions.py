@@ -21,6 +21,7 @@ from lkcat.learning.solver import Fit, Head, Samples
 from lkcat.settings import Settings, setting
 
 _FOLDS = 2
+_TOLERANCE = 0.01  # At which the solver stops.
 _CHUNK = 512  # Windows whose kernel values are computed at once.
 
 
@@ -91,8 +92,13 @@ class RegionSvm(Head):
         return np.concatenate([self.settings.between(part, self.vectors) @ self.weights.T for part in parts])
 
 
-def fit_regions(windows: Floats, labels: ArrayLike, settings: RegionSettings) -> RegionSvm:
-    """Train on one descriptor a row, with labels 0, 1, 2 and so on. Memory is 8 bytes a pair of rows."""
+def fit_regions(
+    windows: Floats, labels: ArrayLike, settings: RegionSettings, balanced: bool = False
+) -> RegionSvm:
+    """Train on one descriptor a row, with labels 0, 1, 2 and so on. Memory is 8 bytes a pair of rows.
+
+    With `balanced`, the windows of a class weigh as much in its SVM as all others together.
+    """
     from sklearn.svm import SVC
 
     labels = np.asarray(labels, np.intp)
@@ -105,7 +111,9 @@ def fit_regions(windows: Floats, labels: ArrayLike, settings: RegionSettings) ->
     weights, bias = np.zeros((len(sizes), len(labels)), np.float32), np.zeros(len(sizes), np.float32)
 
     def fit(label: int) -> SVC:
-        return SVC(C=settings.cost, kernel="precomputed", tol=0.01).fit(gram, labels == label)
+        weighting = "balanced" if balanced else None
+        machine = SVC(C=settings.cost, kernel="precomputed", tol=_TOLERANCE, class_weight=weighting)
+        return machine.fit(gram, labels == label)
 
     for label, machine in enumerate(parallel_map(fit, range(len(sizes)))):
         weights[label, machine.support_], bias[label] = machine.dual_coef_[0], machine.intercept_[0]
@@ -125,7 +133,9 @@ def fit_views(sets: Sequence[FeatureSet], labels: Index, settings: RegionSetting
     """Train on the windows of labelled views. `support` then names the view of each support vector."""
     owners = np.repeat(np.arange(len(sets)), [len(features) for features in sets])
     chosen = even_sample(labels[owners], settings.most)
-    svm = fit_regions(np.concatenate([*map(as_windows, sets)])[chosen], labels[owners[chosen]], settings)
+    windows = np.concatenate([*map(as_windows, sets)])[chosen]
+    # Where no plane parts a class from the larger rest, the cheapest plane calls every window "the rest".
+    svm = fit_regions(windows, labels[owners[chosen]], settings, balanced=settings.kernel == "linear")
     return replace(svm, support=owners[chosen[svm.support]])
 
 

@@ -13,6 +13,7 @@ WINDOWS = "solver=windows detector=grid descriptor=window windows=15 most=300"
     "variant",
     [
         "detector=harris scheme=dag",
+        "detector=harris matching=optimal points=12 scheme=dag",
         "detector=laplace constraint=histogram scheme=one_against_all",
         "detector=multiscale_laplace constraint=profile matching=best_match",
         "detector=harris_laplace constraint=none",
@@ -20,6 +21,7 @@ WINDOWS = "solver=windows detector=grid descriptor=window windows=15 most=300"
         "matching=optimal points=8",
         "points=156 train.scales=true",
         "detector=grid descriptor=window windows=15",
+        "detector=grid descriptor=window windows=153",
         f"{WINDOWS} regions.kernel=linear",
         f"{WINDOWS} regions.kernel=polynomial",
         f"{WINDOWS} regions.kernel=rbf",
@@ -31,11 +33,8 @@ def test_a_saved_variant_recognises_new_shapes(variant, tmp_path):
     model.save(tmp_path / "variant.lkcat")
     loaded = lkcat.load(tmp_path / "variant.lkcat")
     assert loaded.settings == model.settings != lkcat.Model.empty("classic").settings
-    least = (
-        5 if "linear" in variant else 7
-    )  # Of nine. No plane parts the windows of one outline from the rest.
     tests = [(name, shape(name, seed)) for name in CORNERS for seed in range(50, 53)]
-    assert sum(loaded.classify(picture).best == name for name, picture in tests) >= least
+    assert sum(loaded.classify(picture).best == name for name, picture in tests) >= 7
     assert loaded.classify(tests[0][1]).scores == pytest.approx(model.classify(tests[0][1]).scores)
 
 
