@@ -10,7 +10,7 @@ import numpy as np
 
 from lkcat.compute.linear import Floats
 from lkcat.features.filters import decimate, gaussian_blur, laplacian_response
-from lkcat.features.harris import halved_harris_response, harris_response, strongest_maxima
+from lkcat.features.harris import ALPHA, halved_harris_response, harris_response, strongest_maxima
 from lkcat.features.jets import jets
 
 SCALES = tuple(2 ** (step / 2) for step in range(7))
@@ -19,15 +19,16 @@ Measure = Callable[[Floats, float, int], Floats]
 """Gives up to so many of the strongest points of a level with that sigma, in the level's pixels."""
 
 _SHARES = (25, 18, 11, 9, 6, 5, 4)
-_ALPHA = 0.04
 _HARRIS_FLOOR = 1e-14  # Under the corner that one grey level makes, and over the noise of rounding.
 _LAPLACE_FLOOR = 1e-4
-_SMALLEST_LEVEL = 24
+_SMALLEST_LEVEL = 24  # Pixels a side.
+_HALVING_SIGMA = 2  # A level with this much blur has no detail that half its pixels lose.
+_PIXELS_A_CORNER = 16  # Bounds the candidates of Harris-Laplace.
 _SELECTION_SCALES = tuple(2 ** (step / 4) for step in range(-2, 15))
 
 
 def _can_halve(level: Floats, sigma: float) -> bool:
-    return sigma >= 2 and min(level.shape) >= 2 * _SMALLEST_LEVEL
+    return sigma >= _HALVING_SIGMA and min(level.shape) >= 2 * _SMALLEST_LEVEL
 
 
 def _points(response: Floats, sigma: float, count: int, floor: float) -> Floats:
@@ -38,8 +39,8 @@ def _points(response: Floats, sigma: float, count: int, floor: float) -> Floats:
 
 def harris(level: Floats, sigma: float, count: int, halve: bool = False) -> Floats:
     if halve and _can_halve(level, sigma):
-        return 2 * _points(halved_harris_response(level, sigma, _ALPHA), sigma / 2, count, _HARRIS_FLOOR)
-    return _points(harris_response(level, sigma, _ALPHA), sigma, count, _HARRIS_FLOOR)
+        return 2 * _points(halved_harris_response(level, sigma, ALPHA), sigma / 2, count, _HARRIS_FLOOR)
+    return _points(harris_response(level, sigma, ALPHA), sigma, count, _HARRIS_FLOOR)
 
 
 def laplace(level: Floats, sigma: float, count: int) -> Floats:
@@ -84,7 +85,7 @@ def harris_laplace_points(image: Floats, corners: Measure, counts: Sequence[int]
     levels, starts = list[Floats](), list[int]()
     quota = dict(zip(SCALES, counts, strict=True))
     for level, sigma, step in scale_space(image, _SELECTION_SCALES):
-        points = corners(level, sigma, level.size // 16)
+        points = corners(level, sigma, level.size // _PIXELS_A_CORNER)
         first = sum(map(len, levels))
         starts += range(first, first + min(quota.get(sigma * step, 0), len(points)))
         levels.append(step * points)

@@ -16,6 +16,8 @@ from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, splat, store
 from lkcat.pictures.pixels import Image
 
+_REACH = 3.0  # Sigmas at which a blur is cut.
+
 
 def grey(crop: Image) -> Image:
     return crop if crop.ndim == 2 else np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), np.uint8)
@@ -99,7 +101,7 @@ def gaussian_blur(image: Floats, sigma: float) -> Floats:
     height, width = image.shape
     if height < LANES or width < LANES:
         raise ValueError("a picture to blur needs at least 16 x 16 pixels")
-    taps = gaussian_taps(sigma, 3.0)
+    taps = gaussian_taps(sigma, _REACH)
     radius = len(taps) // 2
     stride = width + 2 * radius
     rows = np.empty(height + 2 * radius, np.intp)

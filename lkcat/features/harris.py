@@ -9,6 +9,9 @@ from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, largest, load, maximum, splat, store, where_greater
 from lkcat.features.filters import decimate, gaussian_blur, mirrored
 
+ALPHA = 0.04
+"""The usual weight of the trace in the measure."""
+
 
 @jit
 def _gradient_products(level: Floats, sigma: float) -> tuple[Floats, Floats, Floats]:

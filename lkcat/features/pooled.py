@@ -18,7 +18,7 @@ from lkcat.compute.linear import Floats
 from lkcat.compute.simd import LANES, broadcast, fma, load, maximum, splat, sqrt, store, total
 from lkcat.features.feature_set import FeatureSet
 from lkcat.features.filters import gaussian_blur, grey
-from lkcat.features.harris import harris_response, strongest_maxima
+from lkcat.features.harris import ALPHA, harris_response, strongest_maxima
 from lkcat.pictures.pixels import Image
 from lkcat.pictures.resize import resize
 from lkcat.settings import Settings, setting
@@ -26,13 +26,19 @@ from lkcat.settings import Settings, setting
 SIDE = 128
 LENGTH = 9 * LANES
 
-_SIGMA = 0.7
+_SIGMA = 0.7  # Pixels of each octave.
 _STEP = 4  # Pixels between the samples of the pooled map; cells are two samples apart.
 _WEAK = 6.0  # A response of this many grey levels counts half.
 _BLANK = 1.5  # Sensor noise and the shading of a wall stay below this in the coarsest octave.
 _MOST_CORNERS = 256
 _FAINTEST_CORNER = 1e-3
-_LOG = (130 * np.log(np.arange(256) + 30.0)).astype(np.float32)
+_EDGE_GAIN, _BEND_GAIN = 0.375, 2  # Of first and of second differences.
+_OPPOSITE = 1 / 3  # What an edge counts for its opposite.
+_CELL_OUTER, _CELL_MIDDLE = 0.3, 0.4  # The weights of the three blocks across a cell.
+_GRID_POINTS = (14, 10, 5)  # Along a side of each octave, in proportion.
+_GRID_EDGE = 0.055  # Left free by the finest grid, as a share of the side. It doubles with each octave.
+_LOG_GAIN, _LOG_OFFSET = 130, 30.0  # The slope is one at the grey value 100, and bounded in the dark.
+_LOG = (_LOG_GAIN * np.log(np.arange(256) + _LOG_OFFSET)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,13 @@ def _steering() -> Floats:
     An edge counts a little for its opposite, since an object may be lighter or darker than its desk.
     """
     first, second = np.arange(8) * np.pi / 4, np.arange(4) * np.pi / 4
-    bends = 2 * np.array([np.cos(second) ** 2, np.cos(second) * np.sin(second) / 2, np.sin(second) ** 2])
+    bends = _BEND_GAIN * np.array(
+        [np.cos(second) ** 2, np.cos(second) * np.sin(second) / 2, np.sin(second) ** 2]
+    )
     table = np.zeros((6, LANES), np.float32)
-    table[:2, :8] = 0.375 * np.array([np.cos(first), np.sin(first)])
+    table[:2, :8] = _EDGE_GAIN * np.array([np.cos(first), np.sin(first)])
     table[2:5, 8:] = np.hstack([bends, -bends])
-    table[5, :8] = -1 / 3
+    table[5, :8] = -_OPPOSITE
     return table
 
 
@@ -101,7 +109,7 @@ def cells(blocks: Floats) -> Floats:
     """The responses, smoothed over 3 x 3 blocks."""
     side = len(blocks)
     across, out = np.empty_like(blocks), np.empty_like(blocks)
-    outer, middle = splat(0.3), splat(0.4)
+    outer, middle = splat(_CELL_OUTER), splat(_CELL_MIDDLE)
     for y in range(side):
         for x in range(side):
             row = y * side * LANES
@@ -165,7 +173,7 @@ def _extract(image: Image, corners: int, grid: Floats, ends: NDArray[np.intp]) -
     strongest = np.float32(0)
     for response in coarse.flat:
         strongest = max(strongest, response)
-    found = strongest_maxima(harris_response(middle, _SIGMA, 0.04), corners, _FAINTEST_CORNER)
+    found = strongest_maxima(harris_response(middle, _SIGMA, ALPHA), corners, _FAINTEST_CORNER)
     count = len(found) + len(grid) if strongest >= _BLANK else 0
     positions, descriptors = np.empty((count, 2), np.float32), np.empty((count, LENGTH), np.float32)
     for point in range(count):
@@ -186,9 +194,9 @@ def _extract(image: Image, corners: int, grid: Floats, ends: NDArray[np.intp]) -
 def _grid(finest: int) -> tuple[Floats, NDArray[np.intp], Floats]:
     """The points of all octaves, where each octave's end, and their scales after room for any corners."""
     octaves = []
-    for octave, share in enumerate((14, 10, 5)):
-        edge = 0.055 * 2**octave
-        steps = np.linspace(edge, 1 - edge, finest * share // 14, dtype=np.float32)
+    for octave, share in enumerate(_GRID_POINTS):
+        edge = _GRID_EDGE * 2**octave
+        steps = np.linspace(edge, 1 - edge, finest * share // _GRID_POINTS[0], dtype=np.float32)
         octaves.append(np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2))
     counts = [len(points) for points in octaves]
     scales = np.repeat(np.array([2, 2, 4, 8], np.float32) / np.float32(SIDE), [_MOST_CORNERS, *counts])

@@ -15,9 +15,10 @@ from lkcat.compute.linear import Floats, multiply
 from lkcat.compute.simd import LANES, fma, load, splat, store
 
 PLACES = np.array([0.2, 0.4, 0.6, 0.8], np.float32)
-SIGMA = 0.12
-CONSTANT = 0.3
+SIGMA = 0.12  # Of the weight around a place. Both are shares of the crop's side.
+CONSTANT = 0.3  # Appended to each descriptor, so that its mean counts as well.
 ROUNDS = 5
+_GAIN = 4  # Brings the roots to the range of the best matches.
 
 _SIDE = len(PLACES)
 LENGTH = _SIDE**2 * LANES * (LANES + 1) // 2
@@ -67,6 +68,6 @@ def moments(points: Floats, positions: Floats) -> Floats:
         root = _root(matrix)
         for row in range(LANES):
             for column in range(row, LANES):
-                out[at] = 4 * root[row, column]
+                out[at] = _GAIN * root[row, column]
                 at += 1
     return out

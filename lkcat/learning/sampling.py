@@ -11,6 +11,8 @@ from lkcat.compute.linear import Floats
 
 Index = NDArray[np.intp]
 
+_ABSENT = -2  # The score of a class that a fold has no views of: well beyond the margin.
+
 
 def even_sample(labels: Index, count: int) -> Index:
     """Up to `count` indices, drawn as evenly from the labels as their sizes allow."""
@@ -34,7 +36,7 @@ def fold_scores(
     The class after the last category is the background, whose score is left out. `each` maps over the folds.
     """
     fold_of = np.where(groups < 0, -1, groups % folds)
-    scores = np.full((len(groups), categories + 1), -2, np.float32)
+    scores = np.full((len(groups), categories + 1), _ABSENT, np.float32)
 
     def fill(fold: int) -> None:
         train, test = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)

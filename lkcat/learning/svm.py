@@ -17,6 +17,9 @@ from lkcat.learning.solver import Head
 from lkcat.pictures.pixels import Mask
 from lkcat.settings import Settings, setting
 
+_WINNERS_LEAD = 1e-3  # Of a class that is lifted to the top.
+_EIGENVALUE_TOLERANCE = 3e-3
+
 
 @dataclass(frozen=True)
 class SvmSettings(Settings):
@@ -69,7 +72,7 @@ class Svm(Head):
             votes = (margins > 0).sum(axis=2)
             winner = np.where(votes == votes.max(axis=1, keepdims=True), scores, -np.inf).argmax(axis=1)
         overruled = scores.argmax(axis=1) != winner
-        scores[overruled, winner[overruled]] = scores[overruled].max(axis=1) + 1e-3
+        scores[overruled, winner[overruled]] = scores[overruled].max(axis=1) + _WINNERS_LEAD
         return scores
 
     def contrast(self, label: int, rival: int) -> Floats:
@@ -98,7 +101,7 @@ def convex_shift(gram: Floats) -> float:
     lift = float(np.abs(gram.diagonal()).max()) or 1.0  # The tolerance is relative, so keep away from 0.
     lifted = LinearOperator(gram.shape, lambda v: gram @ v.astype(gram.dtype) + lift * v, dtype=np.float64)
     start = np.random.default_rng(0).standard_normal(len(gram))
-    return max(lift - float(eigsh(lifted, 1, which="SA", v0=start, tol=3e-3)[0][0]), 0.0)
+    return max(lift - float(eigsh(lifted, 1, which="SA", v0=start, tol=_EIGENVALUE_TOLERANCE)[0][0]), 0.0)
 
 
 def _fit_two(gram: Floats, shift: float, positive: Mask, cost: float) -> tuple[Floats, float]:

@@ -20,6 +20,7 @@ DIMENSIONS = 32
 
 _VIEWS_FOR_WORDS = 400
 _POINTS_A_VIEW = 64
+_OVERSAMPLING = 4  # The range finder has a spare direction for every so many.
 _LEAST_VARIANCE = 1e-3  # That a direction is whitened for, as a share of the largest.
 _LEAST_SPREAD = 0.01  # Added to the deviation of each match.
 _START_NOISE = 0.02  # Parts words that start from the same descriptor.
@@ -38,7 +39,9 @@ def _whitening(centred: Floats, count: int, rng: np.random.Generator) -> tuple[F
     That is half way to full whitening, which would blow up noise. The directions come from a
     randomised range finder (Halko, Martinsson and Tropp 2011) with one power iteration.
     """
-    probe = rng.standard_normal((len(centred), min(count + count // 4, centred.shape[1])), np.float32)
+    probe = rng.standard_normal(
+        (len(centred), min(count + count // _OVERSAMPLING, centred.shape[1])), np.float32
+    )
     span = np.linalg.qr(centred.T @ (centred @ unit((centred.T @ probe).T).T))[0]
     reduced = centred @ span
     variances, axes = np.linalg.eigh(reduced.T @ reduced / len(centred))

@@ -41,8 +41,9 @@ ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED, TURNED = 0, 1, 2, 3, 5
 _JPEG_QUALITY = 92
 _MOST_ROWS = 30_000
 _CUT_OUT_COPIES = 3  # At least, of a view with a mask. From this one on, they are turned.
-_VOCABULARY_ROWS = (1_000, 3_000)  # What few views are multiplied up to, and the most.
-_VOCABULARY_COPIES = (3, 15)  # Of each view: at least, and the most that are made for lack of views.
+_VOCABULARY_ROWS = 3_000  # At most.
+_ENOUGH_ROWS = 1_000  # For a vocabulary. Fewer views are copied up to this,
+_FEWEST_COPIES, _MOST_COPIES = 3, 15  # each so many times.
 
 
 def no_progress(items: Iterable, doing: str, count: int) -> Iterable:
@@ -189,13 +190,9 @@ def copies_for(settings: ModelSettings, views: int) -> int:
 
 def learn_cues(views: Sequence[View], settings: ModelSettings) -> Cues:
     """The cues of a model, with a vocabulary learned from some of its views."""
-    rng, (enough, most), (fewest, most_copies) = (
-        np.random.default_rng(0),
-        _VOCABULARY_ROWS,
-        _VOCABULARY_COPIES,
-    )
-    copies = max(settings.train.variations, fewest, min(enough // len(views), most_copies))
-    chosen = rng.permutation(len(views))[: most // (copies + 1)]
+    rng = np.random.default_rng(0)
+    copies = max(settings.train.variations, _FEWEST_COPIES, min(_ENOUGH_ROWS // len(views), _MOST_COPIES))
+    chosen = rng.permutation(len(views))[: _VOCABULARY_ROWS // (copies + 1)]
     crops = (make for index in chosen for _, make in views[index].pictures(settings, copies))
     with threadpool_limits(1):
         return Cues(settings, settings.jets.learn(crops, rng))

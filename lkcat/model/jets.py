@@ -27,6 +27,7 @@ Crops = Iterable[Callable[[], Image]]
 
 _POOLED_MS = 0.33
 _PAPERS_MS = 3.1  # With the default number of points, and the support views of a few hundred photos.
+_SHOWN_KERNEL = local.KernelSettings(metric="correlation", sigma=38)  # The vocabulary's position term.
 _SHOWN_POINTS = 80  # Those with most contrast; the rest of the grid would bury them.
 _SHOWN_RADIUS = 0.04  # Within which that contrast is taken, as a share of the crop's side.
 
@@ -60,7 +61,7 @@ class PooledJets:
     features: pooled.PooledSettings
     vocabulary: VocabularySettings
     falloff: float
-    kernel: local.KernelSettings = local.KernelSettings(metric="correlation", sigma=38)  # noqa: RUF009
+    kernel: local.KernelSettings = _SHOWN_KERNEL
     keeps_features: ClassVar[bool] = False
 
     def learn(self, crops: Crops, rng: np.random.Generator) -> Vocabulary:

@@ -144,11 +144,8 @@ class Model:
 
     @cached_property
     def _particulars(self) -> dict[str, Particular]:
-        return {
-            name: Particular(kind, self.views(name))
-            for name, kind in self.kinds.items()
-            if name in self.taught
-        }
+        kinds = self.kinds.items()
+        return {name: Particular(kind, self.views(name)) for name, kind in kinds if name in self.taught}
 
     def warm_up(self) -> None:
         """Compile and load all that `classify` needs, so that the first frame is as quick as the rest."""
@@ -169,12 +166,9 @@ class Model:
     def restored(cls, manifest: archive.Manifest, arrays: Arrays) -> Model:
         """The model that `save` wrote. Each part checks what it reads, since a file is untrusted."""
         settings = ModelSettings().override(manifest["settings"])
-        cues = Cues(
-            settings, settings.jets.load(from_folder("vocabulary", arrays)) if manifest["views"] else None
-        )
-        catalogue = Catalogue(
-            tuple(manifest["categories"]), **{key: dict(manifest[key]) for key in _CATALOGUE_KEYS}
-        )
+        vocabulary = settings.jets.load(from_folder("vocabulary", arrays)) if manifest["views"] else None
+        mappings = {key: dict(manifest[key]) for key in _CATALOGUE_KEYS}
+        cues, catalogue = Cues(settings, vocabulary), Catalogue(tuple(manifest["categories"]), **mappings)
         examples = Examples.restored(manifest, arrays, cues)
         require(catalogue.is_sound([catalogue.names[label] for label in examples.taught]), "categories")
         fitted = Classifier.restored(manifest, arrays, settings, examples) if examples.taught else None
@@ -227,9 +221,8 @@ class Model:
         """Unlearn one view. A category without a prompt goes with its last view."""
         if all(view.id != view_id for view in self.examples.views):
             raise ModelError(f"the model has no view {view_id!r}")
-        return self._retrained(
-            self.catalogue, self.examples.revised(lambda v: None if v.id == view_id else v)
-        )
+        examples = self.examples.revised(lambda view: None if view.id == view_id else view)
+        return self._retrained(self.catalogue, examples)
 
     def rename(self, old: str, new: str) -> Model:
         return replace(self, catalogue=self.catalogue.rename(old, new))
@@ -261,17 +254,16 @@ class Model:
             logging.getLogger(__name__).warning("pictures skipped for having no features: %d", len(blank))
         particular, keep = {*map(self.categories.index, self.kinds)}, self.settings.train.keep_crops
         examples = old.joined(added).revised(
-            lambda v: v if keep or v.label in particular else v.without_pixels()
+            lambda view: view if keep or view.label in particular else view.without_pixels()
         )
         return model._retrained(self.catalogue, examples)
 
     def _outgrows_vocabulary(self, views: int) -> bool:
         """A vocabulary from few views is learned again as they grow, where that is quick."""
-        grown = (
-            self.vocabulary_views < _SETTLED_VOCABULARY and views > _VOCABULARY_GROWTH * self.vocabulary_views
-        )
+        grown = views > _VOCABULARY_GROWTH * self.vocabulary_views
+        unsettled = self.vocabulary_views < _SETTLED_VOCABULARY
         possible = self.cues.vocabulary is not None and all(view.jpeg for view in self.examples.views)
-        return grown and possible and not self.settings.cues.learned
+        return grown and unsettled and possible and not self.settings.cues.learned
 
     def _retrained(self, catalogue: Catalogue, examples: Examples) -> Model:
         """Trained on the examples of the categories in `catalogue`. They come with the present labels."""
@@ -279,7 +271,7 @@ class Model:
         labels = {self.categories.index(name): label for label, name in enumerate(catalogue.names)}
         labels |= {BACKGROUND: BACKGROUND, MADE_UP: MADE_UP}
         examples = examples.revised(
-            lambda v: replace(v, label=labels[v.label]) if v.label in labels else None
+            lambda view: replace(view, label=labels[view.label]) if view.label in labels else None
         )
         particular = [
             at for at, label in enumerate(examples.taught) if catalogue.names[label] in catalogue.kinds

@@ -58,9 +58,9 @@ class TrainSettings(Settings):
         "The SVM: least squares, the thesis's hinge loss, or Guillamet and Vitrià's on single windows.",
         choices=tuple(VARIANTS["train.solver"]),
     )
-    ridge: float = setting(0.2, "How smooth the least-squares machines are.", 1e-3, 100)
+    ridge: float = setting(0.2, "How smooth the least-squares SVMs are.", 1e-3, 100)
     landmarks: int = setting(
-        1536, "Views that the least-squares machines compare with; up to thrice in a large set.", 16, 4096
+        1536, "Views that the least-squares SVMs compare with; up to thrice in a large set.", 16, 4096
     )
     variations: int = setting(7, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")

@@ -9,7 +9,8 @@ from lkcat.pictures.pixels import Image
 from lkcat.pictures.surfaces import clutter, surface
 from lkcat.pictures.variations import scaled
 
-_PLAIN = 25  # Grey levels that a plain background stays within.
+_UNIFORM = 25  # Grey levels that a plain background stays within.
+_COVERED = (0.25, 0.5)  # Shares of the width.
 
 
 def occluded(crop: Image, share: float, rng: np.random.Generator) -> Image:
@@ -21,17 +22,17 @@ def occluded(crop: Image, share: float, rng: np.random.Generator) -> Image:
 def cluttered(crop: Image, rng: np.random.Generator) -> Image:
     """The BGR crop with clutter in place of its plain background, and in its corners in any case."""
     rim = np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]])
-    plain = np.abs(crop - np.median(rim, axis=0)).max(axis=2) <= _PLAIN
-    parts = cv2.connectedComponents(np.pad(plain, 1, constant_values=True).astype(np.uint8))[1]
+    uniform = np.abs(crop - np.median(rim, axis=0)).max(axis=2) <= _UNIFORM
+    parts = cv2.connectedComponents(np.pad(uniform, 1, constant_values=True).astype(np.uint8))[1]
     offsets = np.linspace(-1, 1, len(crop))
     outside = (parts[1:-1, 1:-1] == parts[0, 0]) | (np.hypot(offsets[:, None], offsets) > 1)
     return np.where(outside[..., None], clutter(len(crop), rng), crop)
 
 
-def distorted(crop: Image, kind: str, rng: np.random.Generator) -> list[Image]:
+def distorted(crop: Image, distortion: str, rng: np.random.Generator) -> list[Image]:
     """The pictures that stand for a crop in validation on plain, scaled, occluded or cluttered views."""
-    if kind == "scaled":
+    if distortion == "scaled":
         return [scaled(crop, 2**-0.5), crop, scaled(crop, 2**0.5)]
-    if kind == "occluded":
-        return [occluded(crop, share, rng) for share in (0.25, 0.5)]
-    return [cluttered(crop, rng) if kind == "cluttered" else crop]
+    if distortion == "occluded":
+        return [occluded(crop, share, rng) for share in _COVERED]
+    return [cluttered(crop, rng) if distortion == "cluttered" else crop]

@@ -12,9 +12,20 @@ from numpy.typing import NDArray
 from lkcat.compute.linear import Floats
 from lkcat.pictures.pixels import Image
 
+# A pair is a range to draw from. Lengths are shares of the side, and _LOG marks natural logarithms.
+_GREY, _LOG_TINT = (25, 235), 0.15  # A colour's grey level, and the deviation of each channel from it.
+_SHADING, _LOG_GRAIN, _LOG_FEWEST_GRAINS = 0.08, (-5.5, -1.8), 1.4  # Two contrasts; grains along a side.
+_JOINT_CHANCE, _JOINT_PERIOD, _JOINT_SHADE = 0.4, (0.12, 1.2), 0.6
+_EDGE_CHANCE = 0.3
+_NOISE_PIXELS, _LOG_NOISE = (1, 1, 2, 4), (0.5, 4.3)  # Grain sizes to choose from; grey levels.
+_ELLIPSE_CHANCE, _ASPECT = 0.4, (0.1, 1)
+_CLUTTER_SHAPES, _LOG_CLUTTER_SIZE = (6, 40), (-3, -0.4)
+_HEAP_SHAPES, _LOG_HEAP_SIZE = (5, 14), (-2.2, -0.1)
+_HEAP_SPREAD, _HEAP_DEGREES, _HEAP_BLUR = 1 / 8, 30, 1 / 200  # Deviations of place and angle; a sigma.
+
 
 def _tint(rng: np.random.Generator) -> Floats:
-    return (rng.uniform(25, 235) * np.exp(rng.normal(0, 0.15, 3))).astype(np.float32)
+    return (rng.uniform(*_GREY) * np.exp(rng.normal(0, _LOG_TINT, 3))).astype(np.float32)
 
 
 def _grain(side: int, rows: int, columns: int, rng: np.random.Generator) -> Floats:
@@ -24,18 +35,18 @@ def _grain(side: int, rows: int, columns: int, rng: np.random.Generator) -> Floa
 
 def surface(side: int, rng: np.random.Generator) -> Image:
     """An unevenly lit surface, plain or with a grain, and now and then with joints or an edge."""
-    rows, columns = np.exp(rng.uniform(1.4, np.log(side), 2)).astype(int)
+    rows, columns = np.exp(rng.uniform(_LOG_FEWEST_GRAINS, np.log(side), 2)).astype(int)
     shade = (
         1
-        + 0.08 * _grain(side, 2, 2, rng)
-        + np.exp(rng.uniform(-5.5, -1.8)) * _grain(side, rows, columns, rng)
+        + _SHADING * _grain(side, 2, 2, rng)
+        + np.exp(rng.uniform(*_LOG_GRAIN)) * _grain(side, rows, columns, rng)
     )
-    if rng.random() < 0.4:
-        period = int(side * rng.uniform(0.12, 1.2))
-        shade[rng.integers(period) :: period] *= 0.6
-        shade[:, rng.integers(period) :: period] *= rng.choice([0.6, 1.0])
+    if rng.random() < _JOINT_CHANCE:
+        period = int(side * rng.uniform(*_JOINT_PERIOD))
+        shade[rng.integers(period) :: period] *= _JOINT_SHADE
+        shade[:, rng.integers(period) :: period] *= rng.choice([_JOINT_SHADE, 1.0])
     picture = shade[..., None] * _tint(rng)
-    if rng.random() < 0.3:
+    if rng.random() < _EDGE_CHANCE:
         edge = rng.integers(side)
         picture[:edge] = shade[:edge, :, None] * _tint(rng)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.choice([0, 90, rng.uniform(0, 180)]), 1)
@@ -46,25 +57,29 @@ def surface(side: int, rng: np.random.Generator) -> Image:
 
 def noise(side: int, rng: np.random.Generator) -> Image:
     """From the faint noise of a covered lens to that of a broken cable."""
-    sizes = (side // rng.choice([1, 1, 2, 4]) for _ in range(3))
+    sizes = (side // rng.choice(_NOISE_PIXELS) for _ in range(3))
     grain = np.stack([_grain(side, size, size, rng) for size in sizes], axis=-1)
-    return np.clip(_tint(rng) + np.exp(rng.uniform(0.5, 4.3)) * grain, 0, 255).astype(np.uint8)
+    return np.clip(_tint(rng) + np.exp(rng.uniform(*_LOG_NOISE)) * grain, 0, 255).astype(np.uint8)
 
 
 def _draw_shape(
     picture: Image, centre: NDArray[np.float64], size: float, angle: float, rng: np.random.Generator
 ) -> None:
-    shape = (tuple(centre), (size, size * rng.uniform(0.1, 1)), angle)
-    if rng.random() < 0.4:
+    shape = (tuple(centre), (size, size * rng.uniform(*_ASPECT)), angle)
+    if rng.random() < _ELLIPSE_CHANCE:
         cv2.ellipse(picture, shape, _tint(rng).tolist(), -1, cv2.LINE_AA)
     else:
         cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), _tint(rng).tolist(), cv2.LINE_AA)
 
 
+def _sizes(side: int, logs: tuple[float, float], count: int, rng: np.random.Generator) -> list[float]:
+    return sorted(side * np.exp(rng.uniform(*logs, count)), reverse=True)
+
+
 def clutter(side: int, rng: np.random.Generator) -> Image:
     """Shapes of all sizes that cover one another, as the things in a room do."""
     picture = surface(side, rng)
-    for size in sorted(side * np.exp(rng.uniform(-3, -0.4, rng.integers(6, 40))), reverse=True):
+    for size in _sizes(side, _LOG_CLUTTER_SIZE, int(rng.integers(*_CLUTTER_SHAPES)), rng):
         _draw_shape(picture, rng.uniform(0, side, 2), size, rng.uniform(0, 180), rng)
     return picture
 
@@ -72,12 +87,13 @@ def clutter(side: int, rng: np.random.Generator) -> Image:
 def trinket(side: int, rng: np.random.Generator) -> Image:
     """Shapes heaped in the middle. Without these, a model takes any object for one of its own."""
     picture, angle = surface(side, rng), rng.uniform(0, 180)
-    for size in sorted(side * np.exp(rng.uniform(-2.2, -0.1, rng.integers(5, 14))), reverse=True):
-        _draw_shape(picture, rng.normal(side / 2, side / 8, 2), size, angle + rng.normal(0, 30), rng)
-    return np.asarray(cv2.GaussianBlur(picture, (0, 0), side / 200), np.uint8)
+    for size in _sizes(side, _LOG_HEAP_SIZE, int(rng.integers(*_HEAP_SHAPES)), rng):
+        centre = rng.normal(side / 2, side * _HEAP_SPREAD, 2)
+        _draw_shape(picture, centre, size, angle + rng.normal(0, _HEAP_DEGREES), rng)
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), side * _HEAP_BLUR), np.uint8)
 
 
 def nothing_in_particular(side: int, count: int) -> list[Image]:
     """The same `count` pictures on every call."""
-    rng, kinds = np.random.default_rng(0), (surface, clutter, surface, noise, trinket, trinket)
-    return [kinds[index % len(kinds)](side, rng) for index in range(count)]
+    rng, makers = np.random.default_rng(0), (surface, clutter, surface, noise, trinket, trinket)
+    return [makers[index % len(makers)](side, rng) for index in range(count)]

@@ -10,6 +10,14 @@ from lkcat.pictures.pixels import Image, Mask
 from lkcat.pictures.resize import resize
 from lkcat.pictures.surfaces import surface
 
+# Variations are drawn evenly: turns in degrees, stretches and zooms as logarithms, shifts in crop sides.
+_TURN, _STRETCH, _ZOOM, _SHIFT = 30, 0.2, (-0.36, 0.1), 0.08
+_DOWN_STRETCH, _DOWN_ZOOM, _DOWN_SHIFT = 0.1, (-0.1, 0.05), 0.02  # Of an object that is put down.
+_FRAME = 1.2  # The side of a crop over that of its object, as the default margin gives it.
+_DESK_TEXTURE = 0.25  # Share of a surface's contrast that a desk keeps.
+_DESK_TINT = 0.2  # Deviation of the logarithm of each channel's gain.
+_DISTANT_SIDE = (45, 110)  # Pixels that the crop of a distant object has.
+
 
 def _warp(image: Image, linear: NDArray[np.float64], shift: NDArray[np.float64] | float = 0.0) -> Image:
     centre = np.full(2, (len(image) - 1) / 2)
@@ -42,8 +50,8 @@ def scaled(crop: Image, factor: float) -> Image:
 
 def varied(crop: Image, mask: Mask | None, rng: np.random.Generator) -> Image:
     """The crop from a slightly different place and, where a mask shows the object, on another surface."""
-    linear = _turn(rng.uniform(-30, 30)) @ _stretch(0.2, rng) * np.exp(rng.uniform(-0.36, 0.1))
-    shift = rng.uniform(-0.08, 0.08, 2) * len(crop)
+    linear = _turn(rng.uniform(-_TURN, _TURN)) @ _stretch(_STRETCH, rng) * np.exp(rng.uniform(*_ZOOM))
+    shift = rng.uniform(-_SHIFT, _SHIFT, 2) * len(crop)
     return (
         _warp(crop, linear, shift)
         if mask is None
@@ -54,13 +62,14 @@ def varied(crop: Image, mask: Mask | None, rng: np.random.Generator) -> Image:
 def put_down(crop: Image, mask: Mask, rng: np.random.Generator) -> Image:
     """The masked object as it would be found later: lying any way round on a desk, and further away."""
     side = len(crop)
-    linear = _turn(rng.uniform(-180, 180)) @ _stretch(0.1, rng)
+    linear = _turn(rng.uniform(-180, 180)) @ _stretch(_DOWN_STRETCH, rng)
     outline = (np.argwhere(mask)[:, ::-1] - (side - 1) / 2) @ linear.T
     low, high = outline.min(axis=0), outline.max(axis=0) + 1
-    zoom = side / 1.2 / (high - low).max() * np.exp(rng.uniform(-0.1, 0.05))
-    shift = rng.uniform(-0.02, 0.02, 2) * side - (low + high) / 2 * zoom
+    zoom = side / _FRAME / (high - low).max() * np.exp(rng.uniform(*_DOWN_ZOOM))
+    shift = rng.uniform(-_DOWN_SHIFT, _DOWN_SHIFT, 2) * side - (low + high) / 2 * zoom
     desk = surface(side, rng)
-    tinted = (0.25 * desk + 0.75 * desk.mean(axis=(0, 1))) * np.exp(rng.normal(0, 0.2, 3))
+    faded = _DESK_TEXTURE * desk + (1 - _DESK_TEXTURE) * desk.mean(axis=(0, 1))
+    tinted = faded * np.exp(rng.normal(0, _DESK_TINT, 3))
     desk = np.minimum(tinted, 255).astype(np.uint8)
-    small = int(rng.uniform(45, 110))
+    small = int(rng.uniform(*_DISTANT_SIDE))
     return resize(resize(_paste(crop, mask, linear * zoom, shift, desk), small, small), side, side)
