@@ -11,13 +11,19 @@ import lkcat
 from lkcat.errors import LkcatError, ModelError
 from lkcat.model.summary import summary_lines
 
+HERE = Path(__file__).parent
 PICTURE = shape("square", 99)
-SMALL = {"fast": {"words": 16, "length": 16}, "classic": {}}
+SMALL = {
+    "fast": ("fast", {"words": 16, "length": 16}),
+    "classic": ("classic", {}),
+    "windows": ("classic", {"solver": "windows", "most": 100}),
+}
 
 
 @pytest.fixture(scope="module", params=SMALL)
 def saved(request, tmp_path_factory):
-    model = lkcat.train(shapes(range(5)), request.param, {"crop.share": 0.9, **SMALL[request.param]})
+    preset, changes = SMALL[request.param]
+    model = lkcat.train(shapes(range(5)), preset, {"crop.share": 0.9, **changes}).with_prompt("cup", "a cup")
     model.save(path := tmp_path_factory.mktemp("saved") / "shapes.lkcat")
     return model, path
 
@@ -36,13 +42,33 @@ def test_a_saved_model_gives_the_same_scores_and_learns_the_same(saved):
     assert loaded.forget("hexagon").classify(PICTURE) == model.forget("hexagon").classify(PICTURE)
 
 
-@pytest.mark.parametrize("preset", SMALL)
-def test_a_model_of_format_1_opens_whole(preset):
-    folder = Path(__file__).parent / "format-1"
-    model = lkcat.load(folder / f"{preset}.lkcat")
-    expected = json.loads((folder / "scores.json").read_text())[preset]
-    assert model.classify(shape("square", 99)).scores == pytest.approx(expected, abs=0.02)
+@pytest.mark.parametrize("preset", ["fast", "classic"])
+def test_a_model_of_format_1_opens_whole(preset, tmp_path):
+    model = lkcat.load(HERE / "format-1" / f"{preset}.lkcat")
+    expected = json.loads((HERE / "format-1/scores.json").read_text())[preset]
+    assert model.classify(PICTURE).scores == pytest.approx(expected, abs=0.02)
     assert len(model.teach("square", [shape("square", 7)]).views("square")) == 6
+    model.save(tmp_path / "migrated.lkcat")
+    migrated = lkcat.load(tmp_path / "migrated.lkcat")
+    assert migrated.settings.features.halved_harris == (preset == "classic")
+    assert migrated.classify(PICTURE) == model.classify(PICTURE)
+
+
+@pytest.mark.parametrize("variant", SMALL)
+def test_a_model_of_format_2_opens_whole(variant):
+    model = lkcat.load(HERE / "format-2" / f"{variant}.lkcat")
+    expected = json.loads((HERE / "format-2/scores.json").read_text())[variant]
+    assert model.classify(PICTURE).scores == pytest.approx(expected, abs=0.02)
+    assert (model.categories[0], model.catalogue.prompts) == ("cup", {"cup": "a cup"})
+    assert len(model.teach("square", [shape("square", 7)]).views("square")) == 6
+
+
+@pytest.mark.parametrize("prompts", [{}, {"cup": ""}, {"cup": 7}, {"cup": "a cup", "can": "a can"}])
+def test_each_category_needs_views_or_a_prompt_and_each_prompt_a_category(prompts, tmp_path):
+    with zipfile.ZipFile(source := HERE / "format-2/fast.lkcat") as archive:
+        manifest = json.dumps({**json.loads(archive.read("manifest.json")), "prompts": prompts})
+    with pytest.raises(ModelError, match="wrong categories"):
+        lkcat.load(rewritten(source, tmp_path / "wrong.lkcat", {"manifest.json": manifest}))
 
 
 def test_a_newer_format_is_refused_by_name(saved, tmp_path):
@@ -101,16 +127,22 @@ def mutated_array(data, rng):
 
 
 def test_a_fuzzed_model_is_refused_or_works(saved, tmp_path):
+    fuzz(saved[1], tmp_path)
+
+
+def test_a_fuzzed_model_of_format_1_is_refused_or_works(tmp_path):
+    fuzz(HERE / "format-1/classic.lkcat", tmp_path)
+
+
+def fuzz(path, tmp_path):
     rng, outcomes = np.random.default_rng(0), set()
-    with zipfile.ZipFile(saved[1]) as archive:
+    with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     for _ in range(400):
         name = "manifest.json" if rng.random() < 0.5 else rng.choice(list(members))
         mutate = mutated_array if name.endswith(".npy") else mutated_manifest
         try:
-            model = lkcat.load(
-                rewritten(saved[1], tmp_path / "fuzzed.lkcat", {name: mutate(members[name], rng)})
-            )
+            model = lkcat.load(rewritten(path, tmp_path / "fuzzed.lkcat", {name: mutate(members[name], rng)}))
             assert 0 <= model.classify(PICTURE).confidence <= 1
             assert summary_lines(model)
             outcomes.add("works")

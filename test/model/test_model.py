@@ -1,7 +1,9 @@
+import graphlib
 import json
 from dataclasses import replace
 
 import cv2
+import grimp
 import numpy as np
 import pytest
 from support.shapes import CORNERS, shape, shapes
@@ -192,6 +194,21 @@ def test_a_new_base_takes_the_users_names(model, tmp_path):
         assert (rebuilt.categories, rebuilt.synonyms) == (changed.categories, changed.synonyms)
     relearned = rebuild(based.forget("square").teach("Square", [shape("square", 70)]))
     assert (relearned.categories, len(relearned.views("Square"))) == (("hexagon", "Square", "triangle"), 11)
+
+
+def test_the_cost_follows_from_the_cues_and_not_from_the_presets_name():
+    assert lkcat.Model.empty("fast").cost == pytest.approx(0.35)
+    assert 3.0 <= lkcat.Model.empty("classic").cost <= 3.3
+    assert 20 <= lkcat.Model.empty("accurate").cost == lkcat.load("office").cost <= 21
+    assert lkcat.Model.empty("fast", {"cues.learned": 0.5}).cost == lkcat.load("office").cost
+    assert lkcat.Model.empty("accurate", {"learned.size": 98}).cost < 6
+
+
+def test_the_modules_of_a_model_import_one_another_in_no_cycle():
+    graph = grimp.build_graph("lkcat", cache_dir=None)
+    modules = graph.find_descendants("lkcat.model")
+    imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_office_ships_without_pixels_and_is_taught_further(weights):
