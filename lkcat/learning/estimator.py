@@ -37,9 +37,11 @@ class LocalFeatures(TransformerMixin, BaseEstimator):
         windows: int = FeatureSettings.windows,
         tone: float = FeatureSettings.tone,
         size: int = CropRule.size,
+        halved_harris: bool = FeatureSettings.halved_harris,
     ) -> None:
         self.detector, self.descriptor, self.points = detector, descriptor, points
         self.scale, self.windows, self.tone, self.size = scale, windows, tone, size
+        self.halved_harris = halved_harris
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
