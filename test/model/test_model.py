@@ -1,7 +1,9 @@
+import graphlib
 import json
 from dataclasses import replace
 
 import cv2
+import grimp
 import numpy as np
 import pytest
 from support.shapes import CORNERS, shape, shapes
@@ -152,8 +154,10 @@ def test_a_particular_box_is_told_from_its_look_alike_which_stays_a_box():
     taught = start.teach("aspirin", [s.image for s in shots], masks=[s.labels > 0 for s in shots], kind="Box")
     assert taught.kinds == {"aspirin": "box"}
     assert sum(taught.classify(picture).category == "aspirin" for picture in views("box", [15], 10)) >= 8
-    twins = [taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)]
-    assert {answer.best for answer in twins} == {"box"}
+    look_alikes = [
+        taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)
+    ]
+    assert {answer.best for answer in look_alikes} == {"box"}
 
 
 def test_a_kind_becomes_the_category_that_gets_its_name_later(model):
@@ -179,7 +183,8 @@ def test_another_preset_keeps_the_crop_rule_and_sees_the_views_at_its_own_size()
 
 
 def test_a_new_base_takes_the_users_names(model, tmp_path):
-    bare = replace(model, examples=model.examples.revised(View.without_pixels), synonyms={"nut": "hexagon"})
+    catalogue = replace(model.catalogue, synonyms={"nut": "hexagon"})
+    bare = replace(model, catalogue=catalogue, examples=model.examples.revised(View.without_pixels))
     bare.save(tmp_path / "base.lkcat")
     based = replace(bare, base=str(tmp_path / "base.lkcat"))
     handed_on = based.rename("square", "tile").rename("hexagon", "square")
@@ -189,6 +194,21 @@ def test_a_new_base_takes_the_users_names(model, tmp_path):
         assert (rebuilt.categories, rebuilt.synonyms) == (changed.categories, changed.synonyms)
     relearned = rebuild(based.forget("square").teach("Square", [shape("square", 70)]))
     assert (relearned.categories, len(relearned.views("Square"))) == (("hexagon", "Square", "triangle"), 11)
+
+
+def test_the_cost_follows_from_the_cues_and_not_from_the_presets_name():
+    assert lkcat.Model.empty("fast").cost == pytest.approx(0.35)
+    assert 3.0 <= lkcat.Model.empty("classic").cost <= 3.3
+    assert 20 <= lkcat.Model.empty("accurate").cost == lkcat.load("office").cost <= 21
+    assert lkcat.Model.empty("fast", {"cues.learned": 0.5}).cost == lkcat.load("office").cost
+    assert lkcat.Model.empty("accurate", {"learned.size": 98}).cost < 6
+
+
+def test_the_modules_of_a_model_import_one_another_in_no_cycle():
+    graph = grimp.build_graph("lkcat", cache_dir=None)
+    modules = graph.find_descendants("lkcat.model")
+    imports = {name: graph.find_modules_directly_imported_by(name) & modules for name in modules}
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_office_ships_without_pixels_and_is_taught_further(weights):
