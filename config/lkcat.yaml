@@ -2,6 +2,8 @@
 # The key /** fits any node name and namespace.
 /**:
   ros__parameters:
+    # Seconds between looks for objects to remember, given depth and no other need; 0 for never. A number from 0 to 60.
+    memory_period: 0.5
     # The model's file, or office. Required.
     model: ""
     # Start with no categories when that file does not exist yet.
@@ -26,8 +28,6 @@
     silence_warning: 5.0
     # Recognise only for a goal, a request or the console.
     on_demand: false
-    # Seconds between looks for objects to remember, given depth and no other need; 0 for never. A number from 0 to 60.
-    memory_period: 0.5
     # Most threads for recognition; 0 for LKCAT_THREADS or all cores. A whole number from 0 to 1024.
     threads: 0
     # Port of the web console; 0 for none. A whole number from 0 to 65535.
@@ -58,7 +58,7 @@
     scene.min_confidence: 0.6
     # Boxes tried in a picture without depth. A whole number from 1 to 200.
     scene.proposals: 24
-    # Objects classified in one frame at most; 0 to suit the preset. A whole number from 0 to 1000.
+    # Objects classified in one frame at most, and as many again for a goal; 0 to suit the model. A whole number from 0 to 1000.
     scene.classifications: 0
     # Seconds for a fetch goal that gives none. A number from 0.1 to 3600.
     fetch.timeout: 10.0

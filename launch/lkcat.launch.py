@@ -1,5 +1,6 @@
 """The node: `ros2 launch lkcat_ros lkcat.launch.py model:=office params_file:=realsense`."""
 
+import os
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
@@ -29,7 +30,7 @@ def parameter_file(given):
     shipped = {
         file.stem: file for file in Path(get_package_share_directory("lkcat_ros"), "config").glob("*.yaml")
     }
-    file = Path(given).expanduser()
+    file = Path(os.path.expanduser(given))  # noqa: PTH111  pathlib's raises on a typo such as ~config/x.
     file = file if file.is_file() else shipped.get(given.lower().removesuffix(".yaml"))
     if file is None:  # launch_ros would only warn, and start the node without it.
         raise FileNotFoundError(f"params_file {given} is no file, nor one of {', '.join(sorted(shipped))}")

@@ -1,3 +1,9 @@
-from lkcat.cli import main
+from lkcat.launching import launch
 
-main()
+
+def main() -> None:
+    launch("lkcat.cli")
+
+
+if __name__ == "__main__":
+    main()

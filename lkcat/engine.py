@@ -12,13 +12,14 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from lkcat.errors import InputError, ModelError
+from lkcat.errors import InputError, LkcatError, ModelError
+from lkcat.model.history import Direction
 from lkcat.model.model import Model
 from lkcat.pictures.folders import name_key
 from lkcat.scene.fetch import FetchGoal, FetchRequest, FetchSettings
@@ -31,7 +32,6 @@ from lkcat.scene.sensors.frame import Frame, Message
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.stamps import SECOND
 from lkcat.settings import Settings, setting
-from lkcat.teaching.gather import MaskedCrop
 from lkcat.teaching.goal import TeachCode, TeachFeedback, TeachGoal, TeachRequest, TeachSettings
 from lkcat.teaching.store import ModelStore
 
@@ -39,6 +39,8 @@ log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 2.0
 CLOSE_SECONDS = 1.0
+FOLLOW_SECONDS = 0.5
+"""Between two looks at the model's file."""
 MAX_PERIOD = 60
 
 Drop = Callable[[Frame, InputError], None]
@@ -82,13 +84,17 @@ class Engine:
         self.pipeline = Pipeline(model, self._settings.scene, live)
         self.latest: Result | None = None
         """The newest result, while somebody watches."""
+        self.ruled_out: frozenset[str] = frozenset()
+        """Categories whose absence is being checked, so that no new object may wait for its turn."""
         self._fetches: tuple[FetchGoal, ...] = ()
         self._teach: TeachGoal | None = None
-        self._focus: tuple[list[Focus], Focus | None] = [], None
+        self._focus: tuple[object, Focus | None] = None, None
         self._looked_at, self._depths_then = -MAX_PERIOD * SECOND, 0
         self._watched_until = -math.inf
         self._goals = threading.RLock()
         self._writing = threading.Lock()
+        self._follower: threading.Thread | None = None
+        self._closed = threading.Event()
 
     @property
     def model(self) -> Model:
@@ -152,7 +158,8 @@ class Engine:
             for goal in () if isinstance(error, InputError) else goals:
                 goal.crash(error)
             raise
-        self.latest = result if watched else None
+        if not result.repeated:
+            self.latest = result if watched else None
         for goal in goals:
             _guarded(goal, partial(goal.observe, result))
         return result
@@ -182,7 +189,7 @@ class Engine:
     ) -> TeachGoal:
         """Start gathering. An earlier goal that already has all its views still learns them."""
         with self._goals:
-            commit = partial(self._change, store=self.store)
+            commit = partial(self._commit, self.store)
             goal = TeachGoal(request, self.model, commit, self._settings.teach, self._clock, on_feedback)
             if not goal.outcome.done():
                 self._stop_gathering(f"superseded by the goal to {request.step}")
@@ -197,27 +204,31 @@ class Engine:
                 self._teach.end(TeachCode.INACTIVE, "the node was deactivated; the model is unchanged")
 
     def close(self) -> None:
+        self._closed.set()
         self.stop_goals()
         if self._teach and self._teach.learner:
             self._teach.learner.join(CLOSE_SECONDS)
 
-    def learn(self, request: TeachRequest, views: Sequence[MaskedCrop]) -> None:
-        """Learn views that are already there, such as one that the model got wrong."""
-        self._change(request.step, lambda model: request.taught(model, views))
+    def change(self, what: str, edit: Callable[[Model], Model], state: str = "") -> None:
+        """Save an edit as the step `what`, and put it to work. See `Snapshot.state` for `state`."""
+        self._commit(self.store, what, edit, lambda: True, state)
 
-    def forget(self, category: str) -> None:
-        self._change(f"forget {category}", lambda model: model.forget(category))
+    def forget(self, category: str, state: str = "") -> None:
+        self.change(f"forget {category}", lambda model: model.forget(category), state)
 
-    def rename(self, old: str, new: str) -> None:
-        self._change(f"rename {old} to {new}", lambda model: model.rename(old, new))
+    def rename(self, old: str, new: str, state: str = "") -> None:
+        self.change(f"rename {old} to {new}", lambda model: model.rename(old, new), state)
 
-    def remove_view(self, view_id: str) -> None:
-        self._change("remove a view", lambda model: model.remove_view(view_id))
-
-    def undo(self) -> str:
-        """Take back the last change to the model, and say what it was."""
+    def move(self, direction: Direction, state: str = "") -> str:
+        """Undo or redo a change to the model, and say what it was."""
         with self._turn():
-            return self.store.undo()
+            return self.store.move(direction, state)
+
+    def follow_file(self) -> None:
+        """From now until `close`, take in what other writers save."""
+        if self._follower is None:
+            self._follower = threading.Thread(target=self._follow, name="lkcat-file", daemon=True)
+            self._follower.start()
 
     def load_model(self, name: str | os.PathLike[str]) -> None:
         """Go on with another model. If it cannot be loaded, nothing changes."""
@@ -230,18 +241,31 @@ class Engine:
                 self._store = store
                 self._put_to_work()
 
-    def _change(
+    def _commit(
         self,
+        store: ModelStore,
         what: str,
         edit: Callable[[Model], Model],
-        proceed: Callable[[], bool] = lambda: True,
-        store: ModelStore | None = None,
+        proceed: Callable[[], bool],
+        state: str = "",
     ) -> Path:
         with self._turn():
-            store = store or self.store
-            if store.change(what, edit, proceed):
+            if store.change(what, edit, proceed, state):
                 log.info("%s: saved in %s", what, store.path)
             return store.path
+
+    def _follow(self) -> None:
+        complaint = ""
+        while not self._closed.wait(FOLLOW_SECONDS):
+            try:
+                with self._turn():
+                    self.store.refresh()
+                    if self.store.model is not self.model:
+                        self.store.model.warm_up()
+                complaint = ""
+            except (LkcatError, OSError) as error:  # Such as a file that is still being copied.
+                if complaint != (complaint := str(error)):
+                    log.warning("%s", complaint)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -276,8 +300,9 @@ class Engine:
 
     def _focus_of(self, fetches: list[FetchGoal]) -> Focus | None:
         """What the running goals want between them: the same object for as long as they are the same."""
-        if (own := [goal.focus for goal in fetches]) != self._focus[0]:
-            self._focus = own, Focus(frozenset().union(*(focus.categories for focus in own))) if own else None
+        if (key := ([goal.focus for goal in fetches], self.ruled_out)) != self._focus[0]:
+            wanted = frozenset().union(*(focus.categories for focus in key[0]))
+            self._focus = key, Focus(wanted, self.ruled_out) if any(key) else None
         return self._focus[1]
 
 

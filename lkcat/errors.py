@@ -7,6 +7,8 @@ MAX_CATEGORIES = 1_000
 MAX_VIEWS = 50_000
 MAX_NAME_LENGTH = 100
 MAX_QUERY_LENGTH = 500
+MAX_NESTING = 20
+"""Levels of folders, or of lists and blocks in a file."""
 
 
 class LkcatError(Exception):
@@ -23,6 +25,14 @@ class SettingError(LkcatError, ValueError):
 
 class ModelError(LkcatError):
     """A model that cannot be read, written or changed."""
+
+
+class SaveError(ModelError):
+    """A change that could not be stored. The model is as it was."""
+
+
+class StaleError(LkcatError):
+    """A request that was made from a state which has since changed."""
 
 
 class SetupError(LkcatError):

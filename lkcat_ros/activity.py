@@ -12,6 +12,7 @@ from rclpy.node import Node
 
 from lkcat.engine import Engine
 from lkcat.messages.decode import decode_frame
+from lkcat.scene.goal import FROZEN_FRAMES
 from lkcat.scene.result import Result
 from lkcat_ros.frame_requests import FrameRequests
 from lkcat_ros.input_thread import InputThread
@@ -37,6 +38,8 @@ class Activity:
     def __init__(self, node: Node, engine: Engine, outputs: Outputs, settings: NodeSettings) -> None:
         self.settings = settings
         self.processed = 0
+        self.repeats = 0
+        """How many of the latest frames in a row were earlier ones, sent again."""
         self.latest: Result | None = None
         self.age = 0.0
         """Seconds from the arrival of the latest frame to the publishing of its results."""
@@ -47,6 +50,13 @@ class Activity:
         self.inputs = Inputs(node, self._input_thread, engine.pipeline, self._on_image)
         self.inputs.follow(settings)
         self._input_thread.start(TICK_SECONDS, self._tick)
+
+    @property
+    def frozen(self) -> str:
+        """What is wrong with a camera that repeats itself; empty for any other."""
+        return "the camera is frozen, and repeats one picture with its old stamp; restart its driver" * (
+            self.repeats >= FROZEN_FRAMES
+        )
 
     def next_result(self, timeout: float) -> Future[Result | None]:
         """The result of a frame that has yet to arrive; None when none comes in time."""
@@ -78,6 +88,8 @@ class Activity:
         except Exception as error:  # No frame may end the worker.
             self.inputs.image.drop(error)
             return
-        self._requests.answer(result)
+        self.repeats = self.repeats + 1 if result.repeated else 0
+        if not result.repeated:
+            self._requests.answer(result)
         self.latest, self.age = result, time.monotonic() - arrived
         self.processed += 1

@@ -20,6 +20,7 @@ from rosgraph_msgs.msg import Clock
 
 from lkcat.errors import InputError, LkcatError
 from lkcat.messages.typestore import make, typestore
+from lkcat.paths import expanded
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag, deserialize
 from lkcat.sources.storage.part import Record
@@ -93,7 +94,7 @@ class BagPlayer:
 def play_bag(bag: Path, topic: str, rate: float, loop: bool, clock: bool) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        with Bag(bag.expanduser()) as opened:
+        with Bag(expanded(bag)) as opened:
             node = rclpy.create_node("play_bag")
             player = BagPlayer(node, opened, choose_topics(opened, Topics(image=topic)), clock)
             player.wait_for_subscriber(120)

@@ -61,6 +61,7 @@ class Categorizer(LifecycleNode):
         except Exception as error:  # rclpy would swallow it.
             log.error("%s", error, exc_info=not isinstance(error, LkcatError | OSError))
             return FAILURE
+        engine.follow_file()
         self._running.engine = engine
         self._serve()
         return SUCCESS

@@ -78,6 +78,8 @@ class Diagnostics:
         level, message = OK, "receiving" if stream.count else "waiting"
         if stream.fault:
             level, message = WARN, stream.fault
+        elif needed and activity.frozen and stream.silence < limit:
+            level, message = ERROR, activity.frozen
         elif stream.silence >= limit and not expected:
             message = "quiet" if stream.published or stream.count else "not in use: no publisher"
         elif stream.silence >= limit:
@@ -85,8 +87,8 @@ class Diagnostics:
                 ERROR if needed else WARN,
                 f"nothing on {stream.topic} for {limit:g} s: {stream.cause}",
             )
-            if self._logged.get(stream.name) != message:
-                log.warning("%s", message)
+        if level != OK and not stream.fault and self._logged.get(stream.name) != message:
+            log.warning("%s", message)
         self._logged[stream.name] = message
         rate = self._rate(stream.name, stream.count)
         values = {"topic": stream.topic, "rate (Hz)": f"{rate:.1f}", "silence (s)": f"{stream.silence:.1f}"}

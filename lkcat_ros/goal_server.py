@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from lkcat.scene.goal import internal_error
 from lkcat_ros.activity import Running
-from lkcat_ros.spinning import finished
+from lkcat_ros.spinning import REQUESTS, finished
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,9 @@ class GoalServer:
             goal_callback=lambda _: GoalResponse.ACCEPT if running.activity else GoalResponse.REJECT,
             handle_accepted_callback=self._accept,
             cancel_callback=self._cancel,
+            goal_service_qos_profile=REQUESTS,
+            result_service_qos_profile=REQUESTS,
+            cancel_service_qos_profile=REQUESTS,
             result_timeout=RESULT_SECONDS,
         )
 

@@ -10,6 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from lkcat.launching import launch
+
 
 def packages_folder() -> Path:
     data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))  # noqa: PTH111
@@ -20,6 +22,11 @@ def packages_folder() -> Path:
 def use_prepared_packages() -> None:
     if os.path.isdir(packages_folder()):  # noqa: PTH112  (pathlib raises on a home that cannot be entered)
         sys.path.insert(0, str(packages_folder()))
+
+
+def run(module: str) -> None:
+    use_prepared_packages()
+    launch(module, "`ros2 run lkcat_ros prepare_robot` installs the Python packages")
 
 
 def requirements(pyproject: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Rename, Undo
+from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Redo, Rename, Undo
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 
@@ -16,7 +16,7 @@ from lkcat.errors import InputError, LkcatError
 from lkcat.messages.decode import decode_frame
 from lkcat_ros.activity import Running
 from lkcat_ros.outputs import messages
-from lkcat_ros.spinning import finished
+from lkcat_ros.spinning import REQUESTS, finished
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ class Services:
         self._serve(Forget, "~/forget", self._forget)
         self._serve(Rename, "~/rename", self._rename)
         self._serve(Undo, "~/undo", self._undo)
+        self._serve(Redo, "~/redo", self._redo)
         self._serve(LoadModel, "~/load_model", self._load_model)
 
     def _serve(self, kind: Any, name: str, handler: Handler) -> None:
@@ -54,7 +55,7 @@ class Services:
                 response.message = f"{name} failed: {error!r}"
             return response
 
-        self._node.create_service(kind, name, respond, callback_group=self._group)
+        self._node.create_service(kind, name, respond, qos_profile=REQUESTS, callback_group=self._group)
 
     async def _classify(self, engine: Engine, request: Any, response: Any) -> None:
         image, activity = request.image, self._running.activity
@@ -70,7 +71,7 @@ class Services:
         if result is None:
             camera = activity.inputs.image
             why = (
-                camera.fault or camera.cause
+                camera.fault or activity.frozen or camera.cause
                 if self._running.activity is activity
                 else "the node was deactivated"
             )
@@ -78,7 +79,8 @@ class Services:
         response.category = messages.category(result.frame, result.prediction)
 
     async def _list_categories(self, engine: Engine, request: Any, response: Any) -> None:
-        response.categories, response.model = list(engine.model.categories), str(engine.store.path)
+        now = engine.store.snapshot
+        response.categories, response.model = list(now.model.categories), str(now.path)
 
     async def _forget(self, engine: Engine, request: Any, response: Any) -> None:
         await self._change(engine.forget, request.category)
@@ -89,7 +91,10 @@ class Services:
         response.message = f"renamed {request.category!r} to {request.new_name!r}"
 
     async def _undo(self, engine: Engine, request: Any, response: Any) -> None:
-        response.message = f"took back: {await self._change(engine.undo)}"
+        response.message = f"took back: {await self._change(engine.move, 'undo')}"
+
+    async def _redo(self, engine: Engine, request: Any, response: Any) -> None:
+        response.message = f"made again: {await self._change(engine.move, 'redo')}"
 
     async def _load_model(self, engine: Engine, request: Any, response: Any) -> None:
         await self._change(engine.load_model, request.model)

@@ -13,11 +13,15 @@ from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import Executor
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.timer import Timer
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+REQUESTS = QoSProfile(depth=2_000)
+"""For services. The default keeps ten requests, and drops the rest of a burst without an answer."""
 
 
 def spin_until(executor: Executor, stop: threading.Event) -> None:

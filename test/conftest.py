@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support.browser import browser, page  # noqa: F401
 
 settings.register_profile("lkcat", deadline=None, derandomize=True, max_examples=25, database=None)
 settings.load_profile("lkcat")

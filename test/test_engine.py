@@ -1,5 +1,7 @@
+import contextlib
 import shutil
 import threading
+import time
 from unittest.mock import Mock
 
 import pytest
@@ -12,8 +14,11 @@ import lkcat
 from lkcat.engine import Engine, EngineSettings
 from lkcat.errors import InputError, ModelError
 from lkcat.model.model import Model
+from lkcat.model.summary import summary
+from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.fetch import FetchRequest
 from lkcat.scene.fetch_outcome import ErrorCode
+from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import START, stream
 from lkcat.teaching.goal import TeachCode, TeachRequest
@@ -144,7 +149,7 @@ def test_a_failed_save_is_no_success(rig, monkeypatch):
     def full(model, path):
         raise ModelError("No space left on device")
 
-    monkeypatch.setattr(Model, "save", full)
+    monkeypatch.setattr(Model, "write", full)
     goal = rig.engine.teach(TRIANGLE)
     rig.show(triangles())
     assert ended(goal).code is TeachCode.NOT_SAVED
@@ -210,7 +215,7 @@ def test_renaming_keeps_what_is_remembered(tmp_path):
     goal = engine.fetch(FetchRequest("a beaker"))
     goal.expire()
     assert (ended(goal).last_seen.track, ended(goal).last_seen.category) == (cup.track, "beaker")
-    engine.undo()
+    engine.move("undo")
     assert cup in engine.pipeline.last_seen()
     engine.forget("cup")
     assert cup.track not in [seen.track for seen in engine.pipeline.last_seen()]
@@ -223,8 +228,58 @@ def test_forgetting_ends_the_goals_about_that_category(rig):
     assert not teach.outcome.done()
     rig.engine.forget("hexagon")
     assert (ended(fetch).code, ended(teach).code) == (ErrorCode.UNKNOWN_CATEGORY, TeachCode.SUPERSEDED)
-    assert rig.engine.undo() == "forget hexagon"
+    assert rig.engine.move("undo") == "forget hexagon"
     assert rig.engine.model.categories == ("hexagon", "tile")
+
+
+def test_an_engine_takes_in_another_writers_change_and_outlasts_a_damaged_file(
+    rig, path, monkeypatch, caplog
+):
+    def soon(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    monkeypatch.setattr("lkcat.engine.FOLLOW_SECONDS", 0.01)
+    with contextlib.closing(rig.engine) as engine:
+        engine.follow_file()
+        ModelStore(path).change("rename", lambda model: model.rename("square", "tile"))
+        soon(lambda: "tile" in engine.model.categories)
+        path.write_bytes(b"half a copy")
+        soon(lambda: "damaged" in caplog.text)
+        assert rig.show([shape("square", 0)]).prediction.category == "tile"
+        assert engine.move("undo") == "rename"
+        assert engine.model.categories == ("hexagon", "square")
+
+
+@pytest.mark.parametrize("stamp", [0, 7 * SECOND])
+@pytest.mark.parametrize("before_the_goal", [0, 5])
+def test_a_frozen_camera_is_no_camera(rig, stamp, before_the_goal):
+    frame = Frame(stamp, "camera", ArrayPixels(shape("hexagon", 0)))
+    list(rig.engine.feed([frame] * before_the_goal))
+    goals = rig.engine.fetch(FetchRequest("hexagon")), rig.engine.teach(TRIANGLE)
+    list(rig.engine.feed([frame] * 9))
+    rig.wait(10)
+    assert [(ended(goal).code.name, "frozen" in ended(goal).message) for goal in goals] == [
+        ("NO_CAMERA", True)
+    ] * 2
+
+
+def test_a_camera_that_leaves_its_stamps_empty_is_not_frozen(rig):
+    goal = rig.engine.fetch(FetchRequest("hexagon"))
+    list(rig.engine.feed(Frame(0, "camera", ArrayPixels(shape("hexagon", seed))) for seed in range(4)))
+    assert ended(goal).code is ErrorCode.FOUND
+
+
+@pytest.mark.parametrize("name", ["background", " Unknown"])
+def test_the_words_for_no_category_are_no_names(rig, name):
+    for request in TeachRequest(name), TeachRequest("pen", kind=name):
+        assert ended(rig.engine.teach(request)).code is TeachCode.INVALID_GOAL
+    with pytest.raises(InputError, match="means no category"):
+        rig.engine.rename("square", name)
+    trained = lkcat.train({"square": [shape("square", 0)], name: triangles(2)})
+    assert (trained.categories, summary(trained)["background_views"]) == (("square",), 2)
 
 
 def test_loading_swaps_the_model_unless_the_file_is_bad(rig, tmp_path):

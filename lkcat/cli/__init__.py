@@ -9,6 +9,7 @@ import importlib
 import logging
 import pkgutil
 import sys
+from typing import Any
 
 import click
 
@@ -16,7 +17,15 @@ from lkcat import __version__
 from lkcat.errors import LkcatError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except KeyboardInterrupt:
+            raise click.Abort from None  # Left to click, it would print an empty line first.
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="lkcat")
 def lkcat() -> None:
     """Learn object categories from a few pictures, and find them in pictures and bags."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import threads_option
-from lkcat.cli.outputs import check_model_output
+from lkcat.cli.outputs import model_output
 from lkcat.errors import LkcatError
 
 
@@ -29,13 +29,12 @@ def command(query: str, output: Path, save_model: Path | None) -> None:
     from lkcat.views.overlay import draw_result
     from lkcat.workflows import demo
 
-    if save_model:
-        check_model_output(save_model)
+    replacement = model_output(save_model) if save_model else None
     click.echo(demo.NOTICE)
     model = demo.train_demo_model(progress=True)
     click.echo(f"learned {', '.join(model.categories)}")
-    if save_model:
-        model.save(save_model)
+    if replacement:
+        replacement.save(model.write, "train the demo's model")
     goal = demo.fetch_from_desk(model, query)
     outcome, result = goal.outcome.result(), goal.latest
     answer = outcome.matches[0].detection if outcome.matches else None

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import logging
-import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lkcat.errors import InputError
+
+if TYPE_CHECKING:
+    from lkcat.model.replacement import Replacement
 
 _BEGINNINGS = {
     ".lkcat": rb"PK\x03\x04.{26}manifest\.json",
@@ -26,12 +29,15 @@ def check_replaceable(path: Path, ending: str) -> None:
         raise InputError(f"this would overwrite {path}: give a name that ends in {ending}")
 
 
-def check_model_output(path: Path) -> None:
+def model_output(path: Path) -> Replacement:
     from lkcat.model.file import locate
+    from lkcat.model.replacement import Replacement
+    from lkcat.paths import expanded
 
-    target = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111  pathlib's raises on ~typo/x.
+    target = expanded(path).absolute()
     if target.is_dir() or not target.parent.is_dir():
         raise InputError(f"cannot write {path}: name a file in a folder that exists")
     check_replaceable(target, ".lkcat")
     if locate(path) != target:
         logging.getLogger(__name__).warning("%s names the shipped model: open yours as ./%s", path, path)
+    return Replacement(target)

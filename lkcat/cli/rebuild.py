@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import model_argument, open_model, set_option, threads_option
-from lkcat.cli.outputs import check_model_output
+from lkcat.cli.outputs import model_output
 
 
 @click.command("rebuild")
@@ -22,7 +22,7 @@ def command(model_name: str, output: Path, preset: str | None, changes: dict[str
     from lkcat.model.summary import summary_lines
     from lkcat.model.train import progress_bar
 
-    check_model_output(output)
+    replacement = model_output(output)
     model = rebuild(open_model(model_name), preset, changes, progress_bar)
-    model.save(output)
+    replacement.save(model.write, "rebuild")
     click.echo("\n".join([f"saved {output}", *summary_lines(model)]))

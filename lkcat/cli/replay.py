@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -68,28 +69,41 @@ def command(
     from lkcat.sources.topics import Topics
     from lkcat.teaching.store import current_path
     from lkcat.views.overlay import draw_result
-    from lkcat.workflows.replay.job import Job
+    from lkcat.workflows.replay.job import Job, Summary
 
-    reuse_large_blocks()
-    model = lkcat.load(model_path := current_path(model_name))
-    for query in queries:
-        understand(query, model)
-    goals = tuple(FetchRequest(query, timeout) for query in queries)
-    common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
-    common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
-    jobs = [
-        replace(job, settings=job.settings.override(changes)) for job in _jobs(common, bags, expect, output)
-    ]
     for file, ending in ((junit, ".xml"), (report, ".html")):
         if file:
             check_replaceable(file, ending)
             file.parent.mkdir(parents=True, exist_ok=True)
+    # An earlier run's reports must not outlast this one, however it ends.
+    write_reports = functools.partial(_write_reports, junit, report, model_name)
+    write_reports([Summary(bag, "the replay did not finish") for bag in bags])
+    try:
+        reuse_large_blocks()
+        model = lkcat.load(model_path := current_path(model_name))
+        for query in queries:
+            understand(query, model)
+        goals = tuple(FetchRequest(query, timeout) for query in queries)
+        common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
+        common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
+        jobs = [
+            replace(job, settings=job.settings.override(changes))
+            for job in _jobs(common, bags, expect, output)
+        ]
+        if len(jobs) > 1 or cluster:
+            summaries = list(_replay_many(model_path, jobs, cluster, as_json))
+        else:
+            summaries = [_replay_one(model, jobs[0], as_json)]
+    except (LkcatError, OSError) as error:
+        write_reports([Summary(bag, str(error)) for bag in bags])
+        raise
+    write_reports(summaries)
+    _conclude(summaries)
 
-    if len(jobs) > 1 or cluster:
-        summaries = list(_replay_many(model_path, jobs, cluster, as_json))
-    else:
-        summaries = [_replay_one(model, jobs[0], as_json)]
 
+def _write_reports(
+    junit: Path | None, report: Path | None, model_name: str, summaries: Sequence[Summary]
+) -> None:
     if junit:
         from lkcat.views.junit import junit_xml
 
@@ -98,7 +112,6 @@ def command(
         from lkcat.views.replay_report import replay_report
 
         report.write_text(replay_report(model_name, summaries), "utf-8", "replace")
-    _conclude(summaries)
 
 
 def _jobs(common: Job, bags: Sequence[Path], expect: Path | None, output: Path | None) -> Iterator[Job]:
@@ -136,20 +149,16 @@ def _replay_one(model: Model, job: Job, as_json: bool) -> Summary:
     from tqdm import tqdm
 
     from lkcat.sources.bag import Bag
-    from lkcat.workflows.replay.job import Summary
     from lkcat.workflows.replay.run import Replay, frame_json
 
-    try:
-        with Bag(job.bag) as bag:
-            run = Replay(model, job, bag)
-            hidden = True if as_json and sys.stdout.isatty() else None
-            total = bag.counts[run.topics.image]
-            for result in tqdm(run.results(), total=total, unit="frame", leave=False, disable=hidden):
-                if as_json:
-                    print_json(frame_json(result))
-            summary = run.summary()
-    except InputError as error:  # The reports must show it too.
-        return Summary(job.bag, str(error))
+    with Bag(job.bag) as bag:
+        run = Replay(model, job, bag)
+        hidden = True if as_json and sys.stdout.isatty() else None
+        total = bag.counts[run.topics.image]
+        for result in tqdm(run.results(), total=total, unit="frame", leave=False, disable=hidden):
+            if as_json:
+                print_json(frame_json(result))
+        summary = run.summary()
     _show(summary, as_json, {})
     return summary
 

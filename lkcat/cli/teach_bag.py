@@ -39,7 +39,7 @@ def command(
     **topics: Any,
 ) -> None:
     """Teach MODEL the object that a span of a bag shows."""
-    from lkcat.engine import PerceptionSettings
+    from lkcat.engine import EngineSettings
     from lkcat.pictures.folders import category_name
     from lkcat.sources.bag import Bag
     from lkcat.sources.playback import Playback
@@ -49,9 +49,9 @@ def command(
     from lkcat.workflows.bag_views import gather_views
 
     request = TeachRequest(category_name(category), particular=particular, kind=kind)
-    store, settings = ModelStore(model_name), PerceptionSettings().override(changes).scene
+    store, settings = ModelStore(model_name), EngineSettings().override(changes)
     with Bag(bag) as opened:
-        playback = Playback(opened, choose_topics(opened, Topics(**topics)), settings, start, end)
-        gathered = gather_views(playback, store.model, views, track)
-    store.change(request.step, lambda model: request.taught(model, gathered))
+        playback = Playback(opened, choose_topics(opened, Topics(**topics)), settings.scene, start, end)
+        gathered = gather_views(playback, store.model, views, min(settings.teach.min_views, views), track)
+    store.change(request.step, lambda model: request.taught(model, gathered.views()))
     click.echo(f"taught {request.category} from {len(gathered)} views; saved in {store.path}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lkcat.cli.options import set_option, threads_option
-from lkcat.cli.outputs import check_model_output
+from lkcat.cli.outputs import model_output
 
 
 @click.command("train")
@@ -51,7 +51,7 @@ def command(
     from lkcat.model.summary import summary_lines
     from lkcat.model.train import progress_bar, train
 
-    check_model_output(output)
+    replacement = model_output(output)
     if search or grid or validate or validation or cluster:
         from lkcat.model import search as selection
         from lkcat.workflows.cluster import workers
@@ -65,5 +65,5 @@ def command(
         click.echo("\n".join([f"the best of {len(trials)} trials:", *(f"  {trial}" for trial in trials[:5])]))
     else:
         model = train(folder, preset, changes, background, progress=True)
-    model.save(output)
+    replacement.save(model.write, "train anew")
     click.echo("\n".join([f"saved {output}", *summary_lines(model)]))

@@ -10,8 +10,9 @@ from lkcat.cli.options import model_argument
 @click.command("undo")
 @model_argument
 def command(model_name: str) -> None:
-    """Take back the last teach, forget or rename of MODEL, whoever made it."""
-    from lkcat.teaching.store import ModelStore
+    """Take back the last change to MODEL, whoever made it. A damaged file gets its last whole copy."""
+    from lkcat.teaching.store import move
 
-    store = ModelStore(model_name)
-    click.echo(f"undid: {store.undo()}; the model is now {store.path}")
+    click.echo(
+        "undid: {}; the model is now {}, and `lkcat redo` takes this back".format(*move(model_name, "undo"))
+    )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lkcat.errors import MAX_MESSAGE_BYTES, InputError
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size
+from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size, spare_bits
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +93,7 @@ class RawPixels(ArrayPixels):
 
     @functools.cached_property
     def _spare_bits(self) -> int:
-        """No message says whether 8, 10, 12, 14 or 16 bits are in use; the brightest pixel does."""
-        bits = int(self.array.max()).bit_length()
-        return max(bits + bits % 2 - 8, 0)
+        return spare_bits(self.array)
 
     def _convert(self, down: slice, across: slice) -> Image:
         part = self.array[down, across]

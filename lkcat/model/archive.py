@@ -6,65 +6,79 @@ import io
 import json
 import math
 import os
-import shutil
-import uuid
 import zipfile
+import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.compute.stored import Arrays
-from lkcat.errors import MAX_MODEL_BYTES, ModelError
+from lkcat.errors import MAX_MODEL_BYTES, LkcatError, ModelError
 
 Manifest = dict[str, Any]
 
 FORMAT = 2
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+    LkcatError,
+)
+"""What reading a damaged file may raise."""
 
 _MANIFEST = "manifest.json"
 _ARRAYS_SHARE = 0.98  # Of the limit on a file. The rest is room for the manifest.
 
 
-def expanded(path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111  pathlib's raises on a typo such as ~models/x.
-
-
-def flush(path: Path) -> None:
-    """Wait until a file, or the list of names in a folder, is on the disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def write(path: str | os.PathLike[str], manifest: Manifest, arrays: Arrays) -> None:
-    """Write beside the file and then replace it, so that a crash leaves the old model or the new one."""
-    target = expanded(path).resolve()
+def write(path: Path, manifest: Manifest, arrays: Arrays) -> None:
+    """A new file, which is on the disk when this returns."""
     if sum(array.nbytes for array in arrays.values()) > _ARRAYS_SHARE * MAX_MODEL_BYTES:
         raise ModelError(f"the model is over the limit of {MAX_MODEL_BYTES >> 20} MB: set keep_crops=false")
-    partial = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    with path.open("wb") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps({"format": FORMAT, **manifest}))
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.lib.format.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+class ListedView(NamedTuple):
+    id: str
+    category: str
+    object: str
+
+
+def listed_views(path: Path) -> list[ListedView]:
+    """The user's views, from the manifest alone; none of a file that is no model."""
     try:
-        with partial.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps({"format": FORMAT, **manifest}))
-                for name, array in arrays.items():
-                    with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                        np.lib.format.write_array(
-                            member, np.ascontiguousarray(array), (1, 0), allow_pickle=False
-                        )
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-        flush(target.parent)
-    except OSError as error:
-        raise ModelError(f"cannot write {target}: {error.strerror or error}") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+        with _opened(path) as archive:
+            manifest = json.loads(archive.read(_MANIFEST))
+        names = dict(enumerate(manifest["categories"])) | {-1: "the background"}
+        return [
+            ListedView(str(key), str(names[at]), str(shown))
+            for key, at, shown, *_ in manifest["views"]
+            if at in names
+        ]
+    except DAMAGE:
+        return []
+
+
+def _opened(path: Path) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(path)
+    if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+        archive.close()
+        raise ModelError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
+    return archive
 
 
 def _read_array(data: bytes) -> NDArray[Any]:
@@ -89,9 +103,7 @@ def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
 
 def read(path: Path) -> tuple[Manifest, Arrays]:
     """The contents of a file in the present format, not yet checked."""
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-            raise ModelError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
+    with _opened(path) as archive:
         manifest = json.loads(archive.read(_MANIFEST))
         if manifest["format"] not in (1, FORMAT):
             raise ModelError(f"{path} has format {manifest['format']!r}, not {FORMAT}: upgrade lkcat")

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from lkcat.errors import MAX_CATEGORIES, MAX_QUERY_LENGTH, InputError, ModelError
-from lkcat.pictures.folders import category_name, name_key
+from lkcat.pictures.folders import category_name, name_key, new_category_name
 
 
 def spelled_as(name: str, names: Iterable[str]) -> str | None:
@@ -46,10 +46,12 @@ class Catalogue:
         self, category: str, *, particular: bool = False, kind: str = "", prompt: str | None = None
     ) -> Catalogue:
         """With a category that is new, or with more said about a known one."""
-        name = spelled_as(category, self.names) or category_name(category)
+        name = spelled_as(category, self.names) or new_category_name(category)
         names, kinds, prompts = (*self.names, name), dict(self.kinds), dict(self.prompts)
         if particular or kind:
-            kinds[name] = category_name(kind) if kind else kinds.get(name, "")
+            kinds[name] = (
+                (spelled_as(kind, self.names) or new_category_name(kind)) if kind else kinds.get(name, "")
+            )
         if prompt is not None:
             if not _is_prompt(prompt):
                 raise InputError(f"a prompt is a text of 1 to {MAX_QUERY_LENGTH} characters")
@@ -59,7 +61,7 @@ class Catalogue:
         return replace(self, kinds=kinds, prompts=prompts).only(names)
 
     def rename(self, old: str, new: str) -> Catalogue:
-        old, new = self.name(old), category_name(new)
+        old, new = self.name(old), new_category_name(new)
         if spelled_as(new, (name for name in self.names if name != old)):
             raise ModelError(f"the model already has a category {new!r}")
         return self.renamed({old: new})

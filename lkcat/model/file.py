@@ -3,34 +3,22 @@
 from __future__ import annotations
 
 import os
-import zipfile
-import zlib
+import shlex
 from pathlib import Path
 
-from lkcat.errors import LkcatError, ModelError
+from lkcat.errors import ModelError
 from lkcat.model import archive
+from lkcat.model.history import History, fingerprint
 from lkcat.model.model import Model
+from lkcat.paths import expanded
 
 SHIPPED = Path(__file__).parent / "shipped"
-
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-    RuntimeError,
-    LkcatError,
-)
 
 
 def locate(name: str | os.PathLike[str]) -> Path:
     """The file of a shipped model's name, or a path made absolute."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.lkcat")}
-    return shipped.get(str(name)) or archive.expanded(name).absolute()
+    return shipped.get(str(name)) or expanded(name).absolute()
 
 
 def load(name: str | os.PathLike[str]) -> Model:
@@ -39,7 +27,8 @@ def load(name: str | os.PathLike[str]) -> Model:
         raise ModelError("no model is named: give the path of a .lkcat file, or office")
     path = locate(name)
     try:
-        return Model.restored(*archive.read(path))
+        state = fingerprint(path)  # First, so that a file that is replaced in between is not taken for read.
+        model = Model.restored(*archive.read(path))
     except FileNotFoundError:
         raise ModelError(
             f"there is no model at {path}: check the path, or make one with `lkcat train`"
@@ -48,8 +37,11 @@ def load(name: str | os.PathLike[str]) -> Model:
         raise ModelError(f"cannot read the model {path}: {error.strerror or error}") from None
     except ModelError:
         raise
-    except _DAMAGE as error:
+    except archive.DAMAGE as error:
         cause = " ".join(str(error).split())[:200]
-        raise ModelError(
-            f"{path} is cut off, damaged or no model ({cause}): copy or train it again"
-        ) from None
+        remedy = "copy or train it again"
+        if History(path.resolve()).steps("undo"):
+            remedy = f"`lkcat undo {shlex.quote(str(path))}` brings back its last whole copy"
+        raise ModelError(f"{path} is cut off, damaged or no model ({cause}): {remedy}") from None
+    model.files[path.resolve()] = state
+    return model

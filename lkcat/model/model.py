@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ from lkcat.model.examples import (
 from lkcat.model.particular import Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
+from lkcat.model.replacement import Replacement
+from lkcat.paths import expanded
 from lkcat.pictures.box import Box, as_box
 from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
@@ -56,6 +59,8 @@ class Model:
     """The shipped model that this one is, or was taught from."""
     vocabulary_views: int = 0
     """How many views the vocabulary was learned from."""
+    files: dict[Path, str] = field(default_factory=dict)
+    """The fingerprint of each file as last read or saved. All models made from this one share it."""
 
     @classmethod
     def empty(cls, preset: str = "fast", settings: Mapping[str, Any] | None = None) -> Model:
@@ -152,7 +157,16 @@ class Model:
         self.classify(clutter(3 * self.settings.crop.size, np.random.default_rng(0)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file, which is whole or untouched whatever happens."""
+        """Write the model to one file, which is whole or untouched whatever happens.
+
+        A model that was there can be brought back by undo. If another writer has changed the file since
+        this model's ancestor was read from it, that is a `ModelError`, and this one is saved beside it.
+        """
+        target = expanded(path).resolve()
+        self.files[target] = Replacement(target, self.files.get(target)).save(self.write, "save from Python")
+
+    def write(self, path: Path) -> None:
+        """Make a new file, for `save` or the store to put in place."""
         catalogue, (manifest, arrays) = self.catalogue, self.examples.stored()
         manifest.update(preset=self.preset, settings=self.settings.as_dict(), base=self.base)
         manifest.update(categories=catalogue.names, vocabulary_views=self.vocabulary_views)

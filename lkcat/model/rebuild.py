@@ -1,7 +1,8 @@
-"""Training a model again from the crops that it keeps."""
+"""Training a model again from the crops that it keeps, alone or on top of another."""
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -67,3 +68,47 @@ def rebuild(
     views = [replace(view, label=moved.get(view.label, view.label)) for view in views]
     start = replace(start, catalogue=catalogue)
     return start.extended(views, progress) if views else start
+
+
+def rebase(model: Model, old: Model, new: Model) -> Model:
+    """`new`, with all that was taught, removed and renamed on the way from `old` to `model`."""
+    mine, theirs = model.names_since(old), new.names_since(old)
+    wishes = {theirs[name]: own for name, own in mine.items() if name in theirs and own != name}
+    staying = [name for name in new.categories if name not in wishes]
+    renames = {name: own for name, own in wishes.items() if not spelled_as(own, staying)}
+    catalogue = new.catalogue.renamed(renames)
+    names = {own: renames.get(theirs[name], theirs[name]) for name, own in mine.items() if name in theirs}
+    for own in model.categories:
+        kind, prompt = model.kinds.get(own), model.catalogue.prompts.get(own)
+        catalogue = catalogue.add(
+            names.get(own, own), particular=kind is not None, kind=kind or "", prompt=prompt
+        )
+
+    def places(of: Model, rename: Mapping[str, str]) -> dict[str, str | int | None]:
+        views = (view for view in of.examples.views if view.label != MADE_UP)
+        return {
+            view.id: rename.get(of.categories[view.label]) if view.label >= 0 else view.label
+            for view in views
+        }
+
+    before, now = places(old, mine), places(model, {name: name for name in model.categories})
+    changed = [
+        view for view in model.examples.views if view.id in now and before.get(view.id, "") != now[view.id]
+    ]
+    if bare := sum(not view.jpeg for view in changed):
+        logging.getLogger(__name__).warning(
+            "%d taught views have no picture, and cannot be learned again", bare
+        )
+    views = []
+    for view in (view for view in changed if view.jpeg):
+        if view.label >= 0:
+            own = model.categories[view.label]
+            view = replace(view, label=catalogue.label(names.get(own, own)))
+        views.append(_at_size(view, new.settings.crop.size) if new.settings.jets.keeps_features else view)
+    forgotten = {new.categories.index(theirs[name]) for name in theirs.keys() - mine.keys()}
+    removed = before.keys() - now.keys()
+    examples = new.examples.revised(
+        lambda view: None if view.label in forgotten or view.id in removed else view
+    )
+    start = replace(new, catalogue=catalogue, examples=examples)
+    return start.extended(views) if views else start.refitted(new.cues)

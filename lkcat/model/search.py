@@ -157,6 +157,7 @@ def _probes(cues: Cues, views: Sequence[View], distortion: str) -> tuple[Rows, I
 def _outside_views(model: Model, pictures: Pictures) -> list[View]:
     """The views of validation pictures, labelled with their classes."""
     names, views = read_views(model, pictures)
+    views = [view for view in views if view.label >= 0]
     labels = {name_key(name): label for label, name in enumerate(model.taught)}
     if untrained := [name for name in names if name_key(name) not in labels]:
         raise InputError(

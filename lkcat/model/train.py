@@ -15,7 +15,7 @@ from lkcat.model.catalogue import Catalogue
 from lkcat.model.examples import BACKGROUND, Progress, View, no_progress
 from lkcat.model.model import Model
 from lkcat.pictures.files import open_picture
-from lkcat.pictures.folders import category_name, labelled_pictures, name_key, pictures_in
+from lkcat.pictures.folders import category_name, is_reserved, labelled_pictures, name_key, pictures_in
 from lkcat.pictures.pixels import Image, Pixels
 
 Folder = str | os.PathLike[str]
@@ -39,13 +39,20 @@ def read_views(
 ) -> tuple[tuple[str, ...], list[View]]:
     """The categories and the cropped views. Files in one subfolder of a category show one object."""
     listed = pictures if isinstance(pictures, Mapping) else labelled_pictures(pictures)
+    of_nothing = [picture for name, own in listed.items() if is_reserved(name) for picture in own]
+    if of_nothing:
+        _log.info(
+            "the pictures under %s are learned as no category", " and ".join(filter(is_reserved, listed))
+        )
+        if not (listed := {name: own for name, own in listed.items() if not is_reserved(name)}):
+            raise InputError("there are only pictures of no category: add a category beside them")
     categories = tuple(category_name(name) for name in listed)
     if len({name_key(name) for name in categories}) < len(categories):
         raise InputError("two categories have the same name but for its spelling")
     if isinstance(background, str | os.PathLike) and not (background := pictures_in(folder := background)):
         raise InputError(f"{folder} has no pictures")
     jobs = [(label, picture) for label, own in enumerate(listed.values()) for picture in own]
-    jobs += [(BACKGROUND, picture) for picture in background]
+    jobs += [(BACKGROUND, picture) for picture in (*background, *of_nothing)]
     if len(jobs) > MAX_VIEWS or len(categories) > MAX_CATEGORIES:
         raise InputError(f"a model has at most {MAX_CATEGORIES:,} categories and {MAX_VIEWS:,} views")
 

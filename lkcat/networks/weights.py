@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 from lkcat.errors import SetupError
+from lkcat.paths import expanded
 
 REPOSITORY = "facebook/dinov2-small"
 FILE_NAME = "model.safetensors"
@@ -22,7 +23,7 @@ _log = logging.getLogger(__name__)
 def read_weights() -> bytes:
     """The safetensors file, checked against its hash. A named folder rules out any download."""
     folder = os.environ.get(FOLDER_VARIABLE)
-    path = _in_folder(Path(folder).expanduser()) if folder else _from_hub()
+    path = _in_folder(expanded(folder)) if folder else _from_hub()
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise SetupError(

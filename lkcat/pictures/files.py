@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image as Pillow
 from PIL import ImageOps
 
 from lkcat.errors import MAX_MESSAGE_BYTES, MAX_PICTURE_PIXELS, InputError
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size
+from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size, spare_bits
 
 BEHIND_TRANSPARENCY = "white"
 
 _ORIENTATION_TAG = 0x0112
+_END, _FILLER_BYTES = b"\xff\xd9", 64
 _REDUCED = {
     1: cv2.IMREAD_COLOR,
     2: cv2.IMREAD_REDUCED_COLOR_2,
@@ -32,7 +34,7 @@ _REDUCED = {
 warnings.filterwarnings("ignore", category=Pillow.DecompressionBombWarning)
 
 
-@contextmanager
+@contextlib.contextmanager
 def opened(data: bytes) -> Iterator[Pillow.Image]:
     try:
         with Pillow.open(io.BytesIO(data)) as picture:
@@ -41,11 +43,11 @@ def opened(data: bytes) -> Iterator[Pillow.Image]:
     except InputError:
         raise
     except Pillow.UnidentifiedImageError:
-        raise InputError("not a picture in a known format (JPEG, PNG, WebP, BMP, TIFF)") from None
+        raise InputError("not a picture in a known format (JPEG, HEIC, PNG, WebP, BMP, TIFF)") from None
     except Pillow.DecompressionBombError:
         raise InputError(f"the picture is over the limit of {MAX_PICTURE_PIXELS:,} pixels") from None
-    except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(f"the picture is damaged ({error})") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(f"the picture is damaged ({' '.join(str(error).split())})") from None
 
 
 class JpegPixels:
@@ -55,8 +57,8 @@ class JpegPixels:
         with opened(data) as picture:
             sideways = picture.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8)
             self.width, self.height = picture.size[::-1] if sideways else picture.size
-        if data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda") and b"\xff\xd9" not in data[len(data) // 8 :]:
-            raise InputError("the picture is damaged (the JPEG is cut off)")
+        if data.rfind(_END) < data.rfind(b"\xff\xda") and _END not in data[len(data) // 8 :]:
+            data = _with_end_marker(data)
         self._data = np.frombuffer(data, np.uint8)
         self._decoded: dict[int, Image] = {}
 
@@ -76,16 +78,46 @@ class JpegPixels:
         return self._decoded[factor]
 
 
+def _with_end_marker(jpeg: bytes) -> bytes:
+    """A JPEG that lacks only its end marker decodes to the same pixels, whatever follows its data."""
+    jpeg = jpeg.removesuffix(b"\xff")
+    with contextlib.suppress(InputError):
+        decoded = []
+        for filler in (b"\x00", b"\xfe"):
+            with opened(jpeg + filler * _FILLER_BYTES + _END) as picture:
+                decoded.append(picture.tobytes())
+        if decoded[0] == decoded[1]:
+            return jpeg + _END
+    raise InputError("the picture is damaged (the JPEG is cut off)")
+
+
+def _deep_colours(data: bytes, stored: Pillow.Image) -> NDArray | None:
+    """The BGR of a 16-bit colour file, of which Pillow keeps only the upper 8 bits."""
+    if not any(";16" in str(tile[3]) for tile in getattr(stored, "tile", ())):
+        return None
+    return cv2.imdecode(
+        np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    )
+
+
 def decode_picture(data: bytes) -> Pixels:
     """The picture in the bytes of a file."""
     if data.startswith(b"\xff\xd8"):
         return JpegPixels(data)
+    if data[4:8] == b"ftyp":
+        import pillow_heif  # Slow to load, and only for such files.
+
+        pillow_heif.register_heif_opener()
     with opened(data) as stored:
+        if stored.mode in ("RGB", "RGBA") and (deep := _deep_colours(data, stored)) is not None:
+            bands = cv2.split((deep[..., ::-1] >> spare_bits(deep)).astype(np.uint8))
+            stored.paste(Pillow.merge(stored.mode, [*map(Pillow.fromarray, bands), *stored.split()[3:]]))
         picture = ImageOps.exif_transpose(stored) or stored
         if picture.mode == "F" or (picture.mode == "I" and stored.format == "TIFF"):
             raise InputError("its float or signed pixels have no set range; save it with 8 or 16 bits")
         if picture.mode.startswith("I"):
-            return ArrayPixels((np.asarray(picture) >> 8).astype(np.uint8))
+            grey = np.asarray(picture)
+            return ArrayPixels((grey >> spare_bits(grey)).astype(np.uint8))
         flat = Pillow.new("RGBA", picture.size, BEHIND_TRANSPARENCY)
         flat.alpha_composite(picture.convert("RGBA"))
     return ArrayPixels(np.asarray(cv2.cvtColor(np.asarray(flat), cv2.COLOR_RGBA2BGR), np.uint8))

@@ -7,11 +7,10 @@ import re
 import unicodedata
 from pathlib import Path
 
-from lkcat.errors import MAX_NAME_LENGTH, InputError
+from lkcat.errors import MAX_NAME_LENGTH, MAX_NESTING, InputError
 
-# HEIC is listed so that a phone's photos are named as unreadable, and not passed over in silence.
 _ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".avif"}
-_ENDINGS |= {".ppm", ".pgm", ".pnm", ".heic", ".heif"}
+_ENDINGS |= {".ppm", ".pgm", ".pnm", ".heic", ".heif", ".hif"}
 
 
 def category_name(text: str) -> str:
@@ -23,6 +22,17 @@ def category_name(text: str) -> str:
         raise InputError(f"a category name has at most {MAX_NAME_LENGTH} characters, not {len(name)}")
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise InputError(f"the category name {name!r} has characters that are not text")
+    return name
+
+
+def is_reserved(name: str) -> bool:
+    """These words are answers that mean no category."""
+    return name_key(name) in ("background", "unknown")
+
+
+def new_category_name(text: str) -> str:
+    if is_reserved(name := category_name(text)):
+        raise InputError(f"{name!r} means no category: choose another name, or teach the views as background")
     return name
 
 
@@ -56,6 +66,8 @@ def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
     found: list[Path] = []
     visited = set()
     for parent, folders, files in os.walk(_folder(folder), followlinks=True):
+        if len(Path(parent).relative_to(folder).parts) > MAX_NESTING:
+            raise InputError(f"{folder} has folders nested over the limit of {MAX_NESTING} levels")
         visited.add(Path(parent).resolve())
         folders[:] = [f for f in folders if not _hidden(f) and Path(parent, f).resolve() not in visited]
         found += [Path(parent, f) for f in files if not _hidden(f) and is_picture_name(f)]

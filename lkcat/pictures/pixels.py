@@ -60,6 +60,12 @@ def as_bgr(image: Image) -> Image:
     return image if image.ndim == 3 else np.dstack([image] * 3)
 
 
+def spare_bits(deep: NDArray) -> int:
+    """The shift to 8 bits. Nothing says whether 8, 10, 12, 14 or 16 are in use but the brightest pixel."""
+    bits = int(deep.max()).bit_length()
+    return max(bits + bits % 2 - 8, 0)
+
+
 def check_size(width: int, height: int) -> None:
     if width <= 0 or height <= 0:
         raise InputError(f"the picture is empty ({width}x{height})")

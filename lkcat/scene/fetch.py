@@ -137,7 +137,7 @@ class FetchGoal(Goal[FetchOutcome]):
         return result
 
     def observe(self, result: Result) -> None:
-        if self._taken_before(result.frame) or not self._admit(result.frame):
+        if self._taken_before(result.frame) or not self._admit(result):
             return
         self.latest = result
         if self._target and self._target != result.pose_frame:

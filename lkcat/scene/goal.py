@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 
 from lkcat.errors import InputError
 from lkcat.scene.result import Result
-from lkcat.scene.sensors.frame import Frame
 
 Clock = Callable[[], float]
 """Seconds that never go back: the steady clock on a robot, the bag's time in a replay."""
@@ -18,8 +17,10 @@ Clock = Callable[[], float]
 MAX_TIMEOUT = 3600.0
 SILENCE = 2.0
 """Seconds without a frame after which the camera counts as stopped."""
+FROZEN_FRAMES = 3
+"""Repeated frames in a row from which it counts as frozen."""
 _SILENT_SHARE = 0.75
-"""The same for a short goal, as a share of its timeout."""
+"""The share of a short goal's timeout that takes the place of `SILENCE`."""
 
 Outcome = TypeVar("Outcome")
 
@@ -37,7 +38,7 @@ class Goal(Generic[Outcome]):
         self.outcome.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
         self.frames = 0
         self.ended_at = math.inf
-        self._clock = clock
+        self._clock, self._repeats = clock, 0
         self._started = self._last_frame = clock()
         self._timeout = math.inf
 
@@ -73,17 +74,21 @@ class Goal(Generic[Outcome]):
             )
         self._timeout = timeout or default
 
-    def _admit(self, frame: Frame) -> bool:
-        """Count a frame, unless the goal is over or the frame was already waiting when it began."""
-        if self.outcome.done() or frame.arrived < self._started:
+    def _admit(self, result: Result) -> bool:
+        """Count a frame, unless the goal is over, or the frame is a repeat or was waiting when it began."""
+        if self.outcome.done() or result.frame.arrived < self._started:
             return False
-        self.frames += 1
-        self._last_frame = self._clock()
-        return True
+        self._repeats = self._repeats + 1 if result.repeated else 0
+        if not result.repeated:
+            self.frames += 1
+            self._last_frame = self._clock()
+        return not result.repeated
 
     def _camera_trouble(self) -> str:
         """Why the camera is to blame for a timeout, if it is."""
         silence = self._clock() - self._last_frame
+        if self._repeats >= (FROZEN_FRAMES if self.frames else 1):
+            return f"the camera is frozen: for {silence:.1f} s it has repeated one picture with its old stamp"
         if not self.frames:
             return f"no images came in {self.elapsed:.1f} s; check the camera and the image topic"
         if silence > min(SILENCE, _SILENT_SHARE * self._timeout):

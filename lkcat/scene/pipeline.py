@@ -72,20 +72,20 @@ class Pipeline:
 
     def process(self, frame: Frame, objects: bool = True, focus: Focus | None = None) -> Result:
         """Classify the centre crop and, with `objects`, all in view. Bad pixels raise `InputError`."""
-        model, settings = self.model, self.settings
+        model, settings, repeated = self.model, self.settings, self.stream.is_repeat(frame)
         if not objects or settings.attention == "centre":
             self.stream.skip(frame, settings)
             self._follow_restart()
-            return self.centre_only(frame)
+            return self.centre_only(frame, repeated)
         observation = self.stream.observe(frame, settings)
         self._follow_restart()
-        attention, candidates = self._detect(observation, settings)
+        attention, found = self._detect(observation, settings)
         scene = self._depth.scene(observation, settings)
-        candidates = [localise(candidate, observation, scene) for candidate in candidates[:MAX_OBJECTS]]
+        candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
         tracks = self._tracker.follow(observation, candidates, model)
         unnamed = [track for track in tracks if not track.candidate.prediction]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications)
-        centre, tracks, views = name_tracks(frame.pixels, tracks, due, focus, model, settings.min_confidence)
+        centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence)
         reported = sorted(distinct_objects(tracks), key=lambda track: track.id)
         self._tracker.conclude(
             {track.id: track.evidence for track in tracks}, {track.id for track in reported}
@@ -105,14 +105,18 @@ class Pipeline:
             fixed_frame=observation.fixed_frame,
             no_depth=observation.no_depth,
             depth=observation.depth.image if observation.depth else None,
+            searched=found is not None,
+            repeated=repeated,
             transforms=self.stream.transforms,
         ).in_frame(settings.target_frame, self.stream.transform_wait(settings))
 
-    def centre_only(self, frame: Frame) -> Result:
+    def centre_only(self, frame: Frame, repeated: bool = False) -> Result:
         """The result without objects. It keeps no state, so several threads may call it at once."""
         optical, transforms = self.settings.optical_frame(frame.frame_id), self.stream.transforms
         crop = self.model.classify(frame.pixels)
-        return Result(frame, crop, pose_frame=optical, camera_frame=optical, transforms=transforms)
+        return Result(
+            frame, crop, pose_frame=optical, camera_frame=optical, repeated=repeated, transforms=transforms
+        )
 
     def last_seen(self, target_frame: str = "") -> list[Sighting]:
         """Known objects that are not visibly gone, newest first; in `target_frame` where that is possible."""
@@ -131,12 +135,14 @@ class Pipeline:
         segment(Surface.of(np.ones((48, 64), np.float32), Camera(64, 48, 50.0, 50.0, 32.0, 24.0)))
         assign(np.ones((1, 1)))
 
-    def _detect(self, observation: Observation, settings: PipelineSettings) -> tuple[str, list[Candidate]]:
+    def _detect(
+        self, observation: Observation, settings: PipelineSettings
+    ) -> tuple[str, list[Candidate] | None]:
         for detector in self._detectors:
             is_chosen = settings.attention in ("auto", detector.name)
             if is_chosen and (candidates := detector.detect(observation, settings)) is not None:
                 return detector.name, candidates
-        return settings.attention, []
+        return settings.attention, None
 
     def _follow_restart(self) -> None:
         if self.stream.laps.has_restarted:

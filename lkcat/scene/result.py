@@ -115,6 +115,10 @@ class Result:
     """Like `no_pose`, leaving transforms aside."""
     depth: Depth | None = field(default=None, repr=False)
     """The registered depth image that served this frame, at any resolution."""
+    searched: bool = False
+    """A detector worked on this frame. Not so when the attention that was asked for lacks its input."""
+    repeated: bool = False
+    """The frame is an earlier one, sent again, and says nothing about the present."""
     transforms: TransformBuffer = field(default_factory=TransformBuffer, repr=False)
 
     @cached_property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from lkcat.errors import InputError
 from lkcat.messages import decode
@@ -39,6 +39,7 @@ class Playback:
         settings: PipelineSettings | None = None,
         start: float = 0.0,
         end: float = math.inf,
+        on_lost_frame: Callable[[float], None] = lambda seconds: None,
     ) -> None:
         length = (bag.end - bag.start) / SECOND
         if not 0 <= start <= min(end, length):
@@ -47,6 +48,7 @@ class Playback:
             )
         self.bag, self.topics, self.start, self.end = bag, topics, start, end
         self.settings = settings or PipelineSettings()
+        self._on_lost_frame = on_lost_frame
         self.dropped: Counter[str] = Counter()
         self.reasons: dict[str, str] = {}
         """Why the first message of each topic in `dropped` was dropped."""
@@ -82,6 +84,8 @@ class Playback:
     def _drop(self, topic: str, seconds: float, error: InputError) -> None:
         self.reasons.setdefault(topic, str(error))
         self.dropped[topic] += 1
+        if topic == self.topics.image:
+            self._on_lost_frame(seconds)
         if self.dropped[topic].bit_count() == 1:
             log.warning(
                 "dropped the message at %.2f s on %s (%d so far): %s",

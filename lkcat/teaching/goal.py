@@ -12,13 +12,12 @@ from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lkcat.errors import InputError, LkcatError
+from lkcat.errors import InputError, LkcatError, SaveError
 from lkcat.pictures.folders import category_name, name_key
 from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal, internal_error
 from lkcat.scene.result import Result
 from lkcat.settings import Settings, setting
 from lkcat.teaching.gather import Gatherer, MaskedCrop, Refusal
-from lkcat.teaching.store import SaveError
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -138,9 +137,10 @@ class TeachGoal(Goal[TeachOutcome]):
                     f"views must be from 0 (the default) to {MAX_GOAL_VIEWS}, not {request.views}"
                 )
             if not request.background:
+                model.catalogue.add(
+                    request.category, kind=request.kind
+                )  # Refuses a name now, not after the views.
                 self.category = category_name(request.category)
-                if request.kind:
-                    category_name(request.kind)
         except LkcatError as error:
             self.end(TeachCode.INVALID_GOAL, str(error))
 
@@ -161,7 +161,7 @@ class TeachGoal(Goal[TeachOutcome]):
         self.end(TeachCode.INTERNAL_ERROR, internal_error(error))
 
     def observe(self, result: Result) -> None:
-        if not self.gathering or not self._admit(result.frame):
+        if not self.gathering or not self._admit(result):
             return
         refusal = self._gatherer.offer(result, self.elapsed)
         if refusal is not Refusal.HIDDEN:

@@ -1,38 +1,27 @@
-"""Where a model that is taught lives, and how it changes without anything being lost.
+"""Where a model that is taught lives, and how several writers change it.
 
-A change is made under a file lock, on top of whatever the file holds by then, so that two writers
-add up. The new model is written aside and renamed over the old one, which is kept for undo under the
-fingerprint of its successor: a step that never took effect, or a file that was trained anew, matches
-nothing and is never undone into.
+A change is made under the file's lock, on top of whatever the file holds by then, so that two writers add
+up. A model that must not change is continued in the user's data folder.
 """
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import logging
 import os
-import shutil
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-import filelock
 import platformdirs
 
-from lkcat.errors import ModelError
-from lkcat.model.archive import flush
+from lkcat.errors import ModelError, SaveError, StaleError
 from lkcat.model.file import SHIPPED, load, locate
+from lkcat.model.history import DAMAGED, MISSING, Direction, History, description, fingerprint
 from lkcat.model.model import Model
+from lkcat.model.rebuild import rebase
 
 log = logging.getLogger(__name__)
-
-UNDO_STEPS = 10
-LOCK_SECONDS = 60.0
-
-
-class SaveError(ModelError):
-    """A change that could not be stored. The model is as it was."""
 
 
 def _origin(name: str | os.PathLike[str]) -> Path:
@@ -56,174 +45,173 @@ def _continuation(origin: Path) -> Path:
     return platformdirs.user_data_path("lkcat") / "models" / f"{origin.stem}{place}.lkcat"
 
 
-def _continued(origin: Path) -> Path | None:
-    continuation = _continuation(origin)
-    # pathlib's test raises where the home folder cannot be entered, as under `sudo -u`.
-    return continuation if os.path.isfile(continuation) else None  # noqa: PTH113
+def _history(origin: Path) -> History:
+    continued = History(_continuation(origin), origin)
+    is_fixed = origin.exists() and (_is_shipped(origin) or _is_read_only(origin))
+    return continued if is_fixed or continued.current != origin else History(origin)
+
+
+def _base(history: History) -> Path:
+    """A copy of the original as the continuation knows it. Until that is made, the very first step is one."""
+    base = history.folder / "original.lkcat"
+    return base if base.exists() else next(history.folder.glob("000000001-*.lkcat"), base)
+
+
+def _has_new_original(history: History) -> bool:
+    if history.original is None or history.current == history.original:
+        return False
+    known = fingerprint(_base(history))
+    return known not in (MISSING, DAMAGED) and fingerprint(history.original) not in (known, MISSING, DAMAGED)
 
 
 def current_path(name: str | os.PathLike[str]) -> Path:
     """The file of a model's name or path, with all that was taught to it since."""
-    origin = _origin(name)
-    if (continued := _continued(origin)) is None:
-        return origin
-    log.info("%s is continued in %s", name, continued)
-    if origin.exists() and origin.stat().st_mtime > continued.stat().st_mtime:
-        log.warning("%s is newer than what was taught from it; to use it, move %s away", origin, continued)
-    return continued
+    history = _history(origin := _origin(name))
+    if _has_new_original(history):
+        return ModelStore(name).path
+    if history.current != origin:
+        log.info("%s is continued in %s", name, history.current)
+    return history.current
 
 
-def _fingerprint(path: Path) -> str:
-    """Of the contents, from the checksums in the zip's directory; empty when there is no file."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [(member.filename, member.CRC, member.file_size) for member in archive.infolist()]
-    except FileNotFoundError:
-        return ""
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
-        return "damaged"  # loading it says how
-    return hashlib.sha256(repr(members).encode()).hexdigest()[:16]
+def move(name: str | os.PathLike[str], direction: Direction) -> tuple[str, Path]:
+    """Undo or redo, also in a file that is damaged or gone. Says which change that was, and the file."""
+    history = _history(_origin(name))
+    if not history.steps(direction):
+        load(history.current)  # Its own fault says more.
+    with history.locked():
+        return history.move(direction, load), history.current
+
+
+class Snapshot(NamedTuple):
+    """A model and its file at one moment."""
+
+    model: Model
+    path: Path
+    fingerprint: str
+    undo: str
+    """The change that undo would take back; empty when there is none."""
+    redo: str
+    state: str
+    """Differs whenever any of the above does. A request names it to be refused after that."""
+
+    def check(self, state: str) -> None:
+        if state != self.state:
+            raise StaleError(
+                "the model has changed meanwhile, so nothing was done; look again, and repeat it"
+            )
 
 
 class ModelStore:
-    """A model and its file. With `create`, a missing file is a model of `preset` that knows nothing."""
+    """A model and its file. With `create`, a missing file is a model of `preset` that knows nothing.
+
+    Call its methods from one thread at a time.
+    """
 
     def __init__(self, name: str | os.PathLike[str], create: bool = False, preset: str = "fast") -> None:
         self._origin = _origin(name)
-        if create and not self.path.exists():
+        history = _history(self._origin)
+        if history.current != self._origin:
+            log.info("%s is continued in %s", name, history.current)
+        if create and not history.current.exists():
             log.info("starting a new model, to be saved as %s", self._origin)
-            self._loaded, self.model = "", Model.empty(preset)
+            self._adopt(history, MISSING, Model.empty(preset))
         else:
-            self._loaded, self.model = self._read(current_path(name))
+            self._adopt(history, fingerprint(history.current), load(history.current))
+        self.refresh()
+
+    @property
+    def model(self) -> Model:
+        return self.snapshot.model
 
     @property
     def path(self) -> Path:
-        """The file that holds the model now."""
-        return _continued(self._origin) or self._origin
+        return self.snapshot.path
+
+    def refresh(self) -> None:
+        """Take in what other writers have saved, and a new original of a model that is continued."""
+        history = _history(self._origin)
+        if _has_new_original(history):
+            with history.locked():
+                self._catch_up(history)
+                self._follow_original(history)
+        elif fingerprint(history.current) != self.snapshot.fingerprint:
+            self._catch_up(history)
 
     def change(
-        self, what: str, edit: Callable[[Model], Model], proceed: Callable[[], bool] = lambda: True
+        self,
+        what: str,
+        edit: Callable[[Model], Model],
+        proceed: Callable[[], bool] = lambda: True,
+        state: str = "",
     ) -> bool:
         """Store `edit` of the newest model as the step `what`, unless `proceed` at last says no."""
-        with self._locked() as (target, history):
-            staged = history / "staged"
-            while True:
-                self._catch_up()
-                changed = edit(self.model)
-                try:
-                    changed.save(staged)
-                except ModelError as error:
-                    raise SaveError(f"{error}; {target} is unchanged") from None
-                if _fingerprint(self.path) in (self._loaded, ""):  # `lkcat train` takes no lock
-                    break
-            fingerprint = _fingerprint(staged)
-            self._remember(history, what, fingerprint)
-            if not proceed():
-                return False
-            if target.exists():
-                shutil.copymode(target, staged)
-            elif target != self._origin:
-                log.info("%s must not change, so it is continued in %s", self._origin, target)
-            staged.replace(target)
-            self._adopt(fingerprint, changed, target)
-        return True
+        with (history := _history(self._origin)).locked():
+            self._catch_up(history, state)
+            self._follow_original(history)
+            return self._commit(history, what, edit, proceed)
 
-    def undoable(self) -> str:
-        """The step that `undo` would take back; empty when there is none."""
-        with contextlib.suppress(FileNotFoundError):  # another writer may be just undoing it
-            if steps := self._steps(self._target()):
-                return steps[-1].with_suffix(".txt").read_text("utf-8", "replace")
-        return ""
-
-    def undo(self) -> str:
-        """Take back the last change, whoever made it, and say what it was."""
-        with self._locked() as (target, _):
-            if not (what := self.undoable()):
-                raise ModelError(f"there is nothing to undo in {self.path}")
-            step = self._steps(target)[-1]
-            fingerprint, model = self._read(step)
-            if target != self._origin and fingerprint == _fingerprint(self._origin):
-                target.unlink()
-            else:
-                shutil.copymode(target, step)
-                step.replace(target)
-            self._adopt(fingerprint, model, target)
+    def move(self, direction: Direction, state: str = "") -> str:
+        """Take back the last change, whoever made it, or make it again. Says what it was."""
+        with (history := _history(self._origin)).locked():
+            if state:
+                self._catch_up(history, state)
+            opened: list[Model] = []
+            what = history.move(direction, lambda step: opened.append(load(step)))
+            self._adopt(history, fingerprint(history.current), opened[0])
         return what
 
-    def _adopt(self, fingerprint: str, model: Model, target: Path) -> None:
-        """The file has been replaced, so nothing from here on may be reported as a failed change."""
-        self._loaded, self.model = fingerprint, model
-        try:
-            flush(target.parent)
-        except OSError as error:
-            log.warning("%s is saved, but a power cut may yet take the change back: %s", target, error)
+    def _commit(
+        self, history: History, what: str, edit: Callable[[Model], Model], proceed: Callable[[], bool]
+    ) -> bool:
+        while True:
+            changed = edit(self.model)
+            try:
+                changed.write(history.staged)
+            except ModelError as error:
+                raise SaveError(f"{error}; {history.target} is unchanged") from None
+            if fingerprint(history.current) in (self.snapshot.fingerprint, MISSING):  # `cp` takes no lock.
+                break
+            self._catch_up(history)
+        before, written = history.current, fingerprint(history.staged)
+        if not before.exists():
+            self.model.write(before := history.folder / "empty")
+        history.remember(what, history.staged, before)
+        if not proceed():
+            return False
+        if history.current != history.target:
+            log.info("%s must not change, so it is continued in %s", self._origin, history.target)
+        history.put(history.staged)
+        self._adopt(history, written, changed)
+        return True
 
-    def _target(self) -> Path:
-        fixed = self._origin.exists() and (_is_shipped(self._origin) or _is_read_only(self._origin))
-        return _continuation(self._origin) if fixed else self.path
+    def _follow_original(self, history: History) -> None:
+        """Learn what was taught on top of an original that has been replaced, and note which one that is."""
+        if (original := history.original) is None or fingerprint(original) in (MISSING, DAMAGED):
+            return
+        base = history.folder / "original.lkcat"
+        if _has_new_original(history):
+            old, new, kept = load(_base(history)), load(original), history.keep()
+            self._commit(
+                history, f"take in the new {original.name}", lambda m: rebase(m, old, new), lambda: True
+            )
+            log.warning(
+                "%s is new, and what you taught is now on top of it; the old model is %s", original, kept
+            )
+        if fingerprint(base) != fingerprint(original):
+            history.copy(original, base)
 
-    @staticmethod
-    def _history(target: Path) -> Path:
-        return target.with_name(f".{target.name}.undo")
+    def _catch_up(self, history: History, state: str = "") -> None:
+        now, model = fingerprint(history.current), self.model
+        if now not in (self.snapshot.fingerprint, MISSING):
+            model = load(history.current)
+            log.info("%s was changed by another process; going on from there", history.current)
+        self._adopt(history, now, model)
+        if state:
+            self.snapshot.check(state)
 
-    @staticmethod
-    def _read(path: Path) -> tuple[str, Model]:
-        # In this order, a file that is replaced in between is only read once too often.
-        return _fingerprint(path), load(path)
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[tuple[Path, Path]]:
-        target = self._target()
-        history = self._history(target)
-        try:
-            history.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(history / "lock", timeout=LOCK_SECONDS):
-                try:
-                    yield target, history
-                finally:
-                    with contextlib.suppress(OSError):  # the next change tries again
-                        self._tidy(target)
-        except filelock.Timeout:
-            raise SaveError(f"another process has been changing {target} for too long; try again") from None
-        except OSError as error:
-            raise SaveError(f"cannot save {target}: {error.strerror or error}") from None
-
-    def _catch_up(self) -> None:
-        if _fingerprint(self.path) not in (self._loaded, ""):
-            log.info("%s was changed by another process; going on from there", self.path)
-            self._loaded, self.model = self._read(self.path)
-
-    def _remember(self, history: Path, what: str, successor: str) -> None:
-        number = 1 + max((int(step.name[:9]) for step in self._all_steps(history)), default=0)
-        step = history / f"{number:09}-{successor}.lkcat"
-        step.with_suffix(".txt").write_text(what, "utf-8", "replace")
-        if self.path.exists():
-            flush(Path(shutil.copyfile(self.path, step)))
-        else:
-            self.model.save(step)
-        flush(step.with_suffix(".txt"))
-        flush(history)
-
-    @staticmethod
-    def _all_steps(history: Path) -> list[Path]:
-        return sorted(history.glob("[0-9]" * 9 + "-*.lkcat"))
-
-    def _steps(self, target: Path) -> list[Path]:
-        """The earlier models that lead up to the present one, oldest first."""
-        chain: list[Path] = []
-        successor = _fingerprint(target)
-        for step in reversed(self._all_steps(self._history(target))):
-            if step.stem[10:] == successor:
-                chain.insert(0, step)
-                successor = _fingerprint(step)
-        return chain
-
-    def _tidy(self, target: Path) -> None:
-        """Drop the oldest steps, and what a failure or a killed process left behind."""
-        history = self._history(target)
-        whole = _fingerprint(target) != "damaged"  # if it is not, the steps are all that the user has left
-        steps = self._steps(target)[-UNDO_STEPS:] if whole else self._all_steps(history)
-        keep = {"lock", *(step.stem for step in steps)}
-        for file in history.iterdir():
-            if file.stem not in keep and file.is_file():
-                file.unlink()
+    def _adopt(self, history: History, file: str, model: Model) -> None:
+        undo, redo = (history.steps(direction)[:1] for direction in ("undo", "redo"))
+        state = hashlib.sha256(repr((history.current, file, undo, redo)).encode()).hexdigest()[:16]
+        texts = ("".join(map(description, steps)) for steps in (undo, redo))
+        self.snapshot: Snapshot = Snapshot(model, history.current, file, next(texts), next(texts), state)

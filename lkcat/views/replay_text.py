@@ -15,6 +15,10 @@ def replay_text(summary: Summary) -> str:
         lines.append(f"  {category} in {sum(s.seen for s in stretches)} frames: {times}{more}")
     if not summary.timeline.stretches:
         lines.append("  nothing recognised")
+    if (unsearched := sum(s.seen for s in summary.timeline.centre_only)) == summary.timeline.frames:
+        lines.append("  only the centre crop was examined; --objects looks everywhere")
+    elif unsearched:
+        lines.append(f"  in {unsearched} frames only the centre crop was examined")
     for answer in summary.answers:
         outcome = answer.outcome
         line = f"  fetch {answer.request.query!r} ended at {answer.seconds:.2f} s: {outcome['message']}"

@@ -17,7 +17,7 @@ from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import bag_name
 from lkcat.sources.playback import Playback
-from lkcat.teaching.gather import MIN_CONTRAST, Gatherer, MaskedCrop, Refusal, edge_quality
+from lkcat.teaching.gather import MIN_CONTRAST, Gatherer, Refusal, edge_quality
 from lkcat.workflows.player import Player
 
 
@@ -60,8 +60,13 @@ def export_views(playback: Playback, folder: Path, views: int, box: Box | None =
     return written
 
 
-def gather_views(playback: Playback, model: Model, views: int, track: int | None = None) -> list[MaskedCrop]:
-    """The views that the node's teach action would keep, at most one from each part of the span."""
+def gather_views(
+    playback: Playback, model: Model, views: int, least: int, track: int | None = None
+) -> Gatherer:
+    """The views that the node's teach action would keep, at most one from each part of the span.
+
+    Fewer than `least` are an `InputError`.
+    """
     gatherer, frames, filled = Gatherer(model, track), 0, -1
 
     def is_open(frame: Frame) -> bool:
@@ -72,16 +77,22 @@ def gather_views(playback: Playback, model: Model, views: int, track: int | None
     for result in player.play(needed, playback.drop_frame, objects=True):
         frames += 1
         try:
-            if is_open(result.frame) and not gatherer.offer(result, result.frame.arrived):
+            if (
+                is_open(result.frame)
+                and not result.repeated
+                and not gatherer.offer(result, result.frame.arrived)
+            ):
                 filled = _slot(playback, result.frame.arrived, views)
         except InputError as error:
             playback.drop_frame(result.frame, error)
     playback.finish(frames)
-    if not len(gatherer):
-        ((usual, _),) = gatherer.refused.most_common(1)
-        if usual is Refusal.HIDDEN:
-            raise InputError(f"track {track} is not in the span; `lkcat replay --objects` shows the tracks")
-        raise InputError(
-            f"no frame of the span can be learned: most are {usual.name.lower()}; choose another"
-        )
-    return gatherer.views()
+    if len(gatherer) >= least:
+        return gatherer
+    if not gatherer.refused:
+        why = "it has too few new frames"
+    elif (usual := gatherer.refused.most_common(1)[0][0]) is Refusal.HIDDEN:
+        why = f"track {track} is not in most frames, as `lkcat replay --objects` shows"
+    else:
+        why = f"most frames are {usual.name.lower()}"
+    count = f"only {len(gatherer)} of the {least} views that teach.min_views asks for"
+    raise InputError(f"the span gives {count}: {why}; choose another span")

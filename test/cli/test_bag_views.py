@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from support import bag_scenes as scenes
+from support.bag_files import contents, ros2
 from support.bag_scenes import desk_bag, parade, replayed, run
 
 import lkcat
@@ -51,9 +52,27 @@ def test_a_span_is_taught_and_other_views_are_then_recognised(model, tmp_path):
 
 def test_a_track_is_taught(model):
     cup = max(replayed(desk_bag(), "--objects")[-1]["objects"], key=lambda found: found["box"][0])
-    assert not run("teach-bag", model, "my mug", desk_bag(), "--track", cup["id"], "--kind", "cup")[1]
+    assert not run(
+        "teach-bag", model, "my mug", desk_bag(), "--track", cup["id"], "--kind", "cup", "--views", 2
+    )[1]
     assert lkcat.load(model).kinds["my mug"] == "cup"
     assert "track 99 is not in" in run("teach-bag", model, "other", desk_bag(), "--track", 99, "--to", 0.1)[1]
+
+
+def test_fewer_views_than_a_teach_goal_needs_are_refused(model):
+    words = "teach-bag", model, "flask", parade(), "--from", 1, "--to", 1.25
+    assert "of the 5 views that teach.min_views" in run(*words)[1]
+    assert "flask" not in lkcat.load(model).categories
+    assert not run(*words, "--set", "min_views=1")[1]
+
+
+@pytest.mark.parametrize("time", [0, 1, 90 * 10**9])
+def test_a_message_from_before_the_clock_was_set_does_not_stretch_the_bag(tmp_path, time):
+    (topic, _, static), *others = contents(desk_bag())
+    bag = ros2(tmp_path / "run", [(topic, time, static), *others])
+    options = "--fetch", "a cup", "--set", "target_frame=map"
+    assert replayed(bag, *options) == replayed(desk_bag(), *options)
+    assert run("export", bag, tmp_path / "out", "--views", 10)[0].startswith("saved 10 pictures")
 
 
 def test_a_blank_span_is_refused_and_nothing_changes(model, tmp_path):

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from support.taught import model_file
 
 from lkcat.cli import lkcat as command
-from lkcat.cli.outputs import check_model_output, check_replaceable
+from lkcat.cli.outputs import check_replaceable, model_output
 from lkcat.errors import InputError
 
 
@@ -29,7 +29,7 @@ def test_an_output_never_replaces_a_file_of_another_kind(tmp_path, monkeypatch, 
 
 
 def test_an_earlier_output_may_be_replaced_whatever_its_name(tmp_path):
-    check_model_output(model := model_file(tmp_path).rename(tmp_path / "model.bin"))
+    model_output(model := model_file(tmp_path).rename(tmp_path / "model.bin"))
     (report := tmp_path / "report.htm").write_text("<!DOCTYPE html>")
     check_replaceable(report, ".html")
     with pytest.raises(InputError, match=r"ends in \.html"):
@@ -38,7 +38,7 @@ def test_an_earlier_output_may_be_replaced_whatever_its_name(tmp_path):
 
 def test_a_model_that_a_shipped_name_would_hide_is_pointed_out(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
-    check_model_output(Path("office.lkcat"))
+    model_output(Path("office.lkcat"))
     assert not caplog.text
-    check_model_output(Path("office"))
+    model_output(Path("office"))
     assert "./office" in caplog.text

@@ -1,15 +1,21 @@
 import base64
 import re
 import shutil
+from dataclasses import replace
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
+import cv2
 import pytest
 import yaml
 from support import bag_scenes as scenes
-from support.bag_files import only_file
+from support.bag_files import contents, only_file, ros2
 from support.bag_scenes import CUP, desk_bag, parade, run
 
 from lkcat.pictures.files import decode_picture
+from lkcat.scene.pipeline import Pipeline
+from lkcat.sources.recording import record
+from lkcat.workflows.replay.run import Replay
 
 
 @pytest.fixture
@@ -101,6 +107,145 @@ def test_a_span_that_a_damaged_bag_does_not_reach_fails(check, tmp_path):
     (tmp_path / "cut.mcap").write_bytes(only_file(parade()).read_bytes()[:500_000])
     output, failure = check("spans: {to: 2.5, not_see: box, where: centre}", tmp_path / "cut.mcap")
     assert failure and "breaks off" in output
+
+
+def failures(check, text, *arguments):
+    return [line for line in check(text, *arguments)[0].splitlines() if "FAIL" in line]
+
+
+def cups(path, change=lambda frames: frames, count=30):
+    return record(path, change(scenes.frames((scenes.sure_views("cup") * 3)[:count])))
+
+
+def test_a_colour_is_examined_in_the_centre_too(check, tmp_path):
+    bag = record(tmp_path / "run", scenes.frames(scenes.sure_views("cup")[:1] * 5))
+    colour = (
+        Pipeline(scenes.model()).centre_only(scenes.frames(scenes.sure_views("cup"))[0]).centre.colours[0]
+    )
+    assert not failures(check, f"spans: {{see: {colour} cup, where: centre}}", bag)
+    assert failures(check, f"spans: {{not_see: {colour} cup, where: centre}}", bag)
+    other = "blue" if colour != "blue" else "red"
+    assert not failures(
+        check, f"fetch: {{query: cup, category: {colour} cup}}\nsettings: {{attention: centre}}", bag
+    )
+    assert failures(
+        check, f"fetch: {{query: cup, category: {other} cup}}\nsettings: {{attention: centre}}", bag
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["spans: {not_see: red cup, where: centre}", "fetch: {query: red cup, outcome: not_seen}"]
+)
+def test_a_grey_camera_cannot_rule_out_a_colour(check, tmp_path, text):
+    grey = [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) for picture in scenes.sure_views("cup")]
+    (failure,) = failures(check, text, record(tmp_path / "run", scenes.frames(grey)))
+    assert "no colour" in failure
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("spans: {to: 10, not_see: box, where: centre}", [], "from 2.90 s to 10.00 s"),
+        ("spans: {from: 2, to: 10, see: nothing, where: centre}", [], "from 2.90 s to 10.00 s"),
+        ("spans: {to: 0.9, see: cup, where: centre}", ["--to", 0.3], "from 0.30 s to 0.90 s"),
+        ("spans: {not_see: cup, where: centre}", ["--from", 1], "from 0.00 s to 1.00 s"),
+        ("spans: {not_see: bottle, where: centre}", ["--to", 0.9], "from 0.90 s to 2.90 s"),
+        ("spans: {not_see: box}", ["--set", "attention=centre"], "not looked for"),
+        ("spans: {not_see: box}", ["--set", "attention=depth"], "not looked for"),
+        ("spans: {from: 2, see: nothing}", ["--set", "attention=boxes"], "not looked for"),
+        ("fetch: {query: box, outcome: not_seen}", ["--set", "attention=boxes"], "not looked for"),
+        ("fetch: {query: cup, at: 2, within: 5, outcome: not_seen}", [], "from 2.90 s to 7.00 s"),
+        ("fetch: {query: cup, within: 0.15, outcome: not_seen}", [], "it takes 3 frames"),
+        ("fetch: {query: cup, within: 2.5, outcome: not_seen}", ["--from", 2], "from 0.00 s to 2.00 s"),
+        ("fetch: {query: cup, at: 9, outcome: no_camera}", [], "were replayed"),
+        ("fetch: {query: cup, within: 0.5, outcome: no_camera}", ["--from", 1], "were replayed"),
+    ],
+)
+def test_what_was_not_examined_does_not_pass(check, text, options, cause):
+    (failure,) = failures(check, text, None, *options)
+    assert cause in failure
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frames: frames[:10] + frames[20:],
+        lambda frames: (
+            frames[:10] + [replace(f, pixels=frames[9].pixels) for f in frames[10:20]] + frames[20:]
+        ),
+    ],
+    ids=["silent", "frozen"],
+)
+def test_a_time_without_new_frames_does_not_pass(check, tmp_path, change):
+    entries = contents(cups(tmp_path / "whole", change))
+    for _, _, message in entries[10:20] if len(entries) == 30 else ():
+        message.header = entries[9][2].header
+    bag = ros2(tmp_path / "run", entries)
+    text = """
+        settings: {attention: centre}
+        spans: [{not_see: box, where: centre}, {see: cup}, {see: cup, share: 60%}, {to: 0.9, see: cup}]
+        fetch: {query: box, within: 2.8, outcome: not_seen}
+        """
+    assert ["from 0.90 s to 2.00 s" in line for line in failures(check, text, bag)] == [True] * 3
+    run("draft", scenes.model_file(), bag, "-o", tmp_path / "drafted.yaml")
+    assert not failures(check, (tmp_path / "drafted.yaml").read_text(), bag)
+
+
+def test_a_malformed_frame_is_not_one_without_a_box(check, tmp_path):
+    entries = contents(cups(tmp_path / "whole", count=10))
+    entries[4][2].step = 7
+    (failure,) = failures(check, "spans: {not_see: box, where: centre}", ros2(tmp_path / "run", entries))
+    assert "0.40 s: the frame is malformed" in failure
+
+
+@pytest.mark.parametrize("name", ["cup", "bottle"])
+def test_an_object_that_waits_for_its_turn_is_not_absent(check, name):
+    assert failures(check, f"spans: {{to: 0.01, not_see: {name}}}", desk_bag(), "--set", "classifications=1")
+
+
+@pytest.mark.parametrize(
+    "text", ["spans: {not_see: box, where: centre}", "fetch: {query: box, outcome: not_seen}"]
+)
+def test_the_end_of_a_damaged_bag_is_not_its_end(check, tmp_path, text):
+    (tmp_path / "cut.mcap").write_bytes(only_file(parade()).read_bytes()[:500_000])
+    assert "breaks off" in failures(check, text, tmp_path / "cut.mcap")[0]
+
+
+@pytest.mark.parametrize("fault", ["a typing error", "no model", "Ctrl-C"])
+def test_a_run_that_fails_leaves_no_green_report(check, tmp_path, monkeypatch, fault):
+    text, files = (
+        "spans: {to: 0.9, see: cup, where: centre}",
+        ["--junit", tmp_path / "j.xml", "--report", tmp_path / "r.html"],
+    )
+    assert not check(text, None, *files)[1]
+    assert "1 of 1</b>bags passed" in (tmp_path / "r.html").read_text()
+    if fault == "no model":
+        monkeypatch.setattr(scenes, "model_file", lambda: tmp_path / "lost.lkcat")
+    if fault == "Ctrl-C":
+        monkeypatch.setattr(Replay, "results", Mock(side_effect=SystemExit(0)))
+    check(text.replace("see", "sea") if fault == "a typing error" else text, None, *files)
+    assert ElementTree.parse(tmp_path / "j.xml").getroot().get("errors") == "1"
+    assert "0 of 1</b>bags passed" in (tmp_path / "r.html").read_text()
+
+
+def test_a_report_tells_what_was_neither_checked_nor_looked_for(tmp_path):
+    run(
+        "replay",
+        scenes.model_file(),
+        parade(),
+        "--to",
+        2,
+        "--report",
+        tmp_path / "r.html",
+        "--junit",
+        tmp_path / "j.xml",
+    )
+    page = (tmp_path / "r.html").read_text()
+    assert (
+        "passed" not in re.sub("<style>.*?</style>", "", page, flags=re.S) and "had nothing to check" in page
+    )
+    assert "0.00 to 2.00 s: only the centre crop" in page and "2.00 to 2.90 s: no frame was examined" in page
+    assert ElementTree.parse(tmp_path / "j.xml").getroot().get("skipped") == "1"
 
 
 def test_junit_and_the_report_show_the_failures_and_keep_text_as_text(check, tmp_path):

@@ -2,6 +2,7 @@ import unicodedata
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 from support.shapes import shape
@@ -27,6 +28,49 @@ def test_exif_turns_a_picture_upright(tmp_path, ending):
 def test_sixteen_bit_mid_grey_stays_mid_grey(tmp_path, size):
     cv2.imwrite(str(path := tmp_path / "deep.png"), np.full(size, 32768, np.uint16))
     assert (read_picture(path) == 128).all()
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 16])
+@pytest.mark.parametrize(("ending", "channels"), [("png", 1), ("png", 3), ("png", 4), ("tif", 1), ("tif", 3)])
+def test_a_picture_of_fewer_bits_in_a_16_bit_file_keeps_its_contrast(tmp_path, bits, ending, channels):
+    picture = shape("square", 0)[..., 0 if channels == 1 else slice(None)]
+    deep = picture.astype(np.uint16) << bits - 8
+    opaque = np.full((128, 128, channels // 4), 65535, np.uint16)
+    cv2.imwrite(str(path := tmp_path / f"deep.{ending}"), np.dstack([deep, opaque]))
+    np.testing.assert_array_equal(read_picture(path), picture)
+
+
+@pytest.mark.parametrize("ending", ["HEIC", "heif", "HIF"])
+def test_a_phones_photo_is_found_and_read_upright(tmp_path, ending):
+    picture, exif = Image.new("RGB", (128, 64)), Image.Exif()
+    picture.paste((255, 0, 0), (0, 0, 64, 64))
+    exif[0x0112] = 6
+    (tmp_path / "cup").mkdir()
+    pillow_heif.from_pillow(picture).save(tmp_path / f"cup/IMG_1.{ending}", exif=exif.tobytes())
+    (path,) = labelled_pictures(tmp_path)["cup"]
+    np.testing.assert_allclose(read_picture(path)[[20, 108], 32], [[0, 0, 255], [0, 0, 0]], atol=12)
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(InputError, match=r"\Acannot read .*IMG_1.*\Z"):
+        read_picture(path)
+
+
+@pytest.mark.parametrize(
+    "options", [[], [cv2.IMWRITE_JPEG_PROGRESSIVE, 1], [cv2.IMWRITE_JPEG_RST_INTERVAL, 2]]
+)
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(options):
+    noise = np.random.default_rng(0).integers(0, 256, (70, 90, 3), np.uint8)
+    data = cv2.imencode(".jpg", noise, options)[1].tobytes()
+    for lost in (1, 2):
+        np.testing.assert_array_equal(decode_picture(data[:-lost]).image(), decode_picture(data).image())
+    for lost in (30, 300, len(data) // 2):
+        with pytest.raises(InputError, match="cut off"):
+            decode_picture(data[:-lost])
+
+
+def test_folders_nested_past_the_limit_are_refused(tmp_path):
+    tmp_path.joinpath(*"a" * 30).mkdir(parents=True)
+    with pytest.raises(InputError, match="limit of 20 levels"):
+        labelled_pictures(tmp_path)
 
 
 def test_transparency_is_white_whatever_hides_behind_it(tmp_path):

@@ -12,6 +12,7 @@ from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import Point, Pose
 from lkcat_ros.action import Fetch
 from lkcat_ros.msg import Category
+from lkcat_ros.srv import ListCategories
 from rosgraph_msgs.msg import Clock
 from support.ros_rig import LATCHED, DeskCamera, header, stamp_of, transform_message
 from tf2_msgs.msg import TFMessage
@@ -167,6 +168,34 @@ def test_cancels_that_race_with_success_leave_one_result_each(rig, close_cup):
         (GoalStatus.STATUS_CANCELED, Code.CANCELED),
         (GoalStatus.STATUS_ABORTED, Code.SUPERSEDED),
     }
+
+
+def test_a_frozen_camera_is_no_camera_and_shows_in_the_diagnostics(rig, cup_shot):
+    with DeskCamera(rig, [cup_shot]) as camera:
+        rig.receives(camera)
+        camera.clock = itertools.repeat(camera.stamps[-1]).__next__
+        status = rig.diagnostic("image", lambda status: "frozen" in status.message)
+        answer = rig.fetch("a cup", 1.5)
+        assert (status.level, answer.error_code, "frozen" in answer.message) == (
+            status.ERROR,
+            Code.NO_CAMERA,
+            True,
+        )
+        camera.clock = time.time_ns
+        assert rig.fetch("a cup").error_code == Code.FOUND
+
+
+def test_every_goal_and_call_of_a_burst_is_answered(rig, cup_shot):
+    with DeskCamera(rig, [cup_shot]):
+        rig.fetch("a giraffe")
+        rig.call(ListCategories, "list_categories")
+        for _ in range(2):
+            sent = rig.burst(Fetch, 150, query="a bottle", timeout=0.5)
+            calls = [rig.ask(ListCategories, "list_categories") for _ in range(150)]
+            answers = [rig.outcome(goal).get_result_async() for goal in sent]
+            codes = {rig.outcome(answer).result.error_code for answer in answers}
+            assert codes <= {Code.SUPERSEDED, Code.NOT_SEEN, Code.NO_CAMERA}
+            assert all(rig.outcome(call).success for call in calls)
 
 
 def test_the_example_client_gives_a_stand_off_pose(rig, cup_shot):

@@ -46,6 +46,11 @@ def test_office_fetches_a_real_cup_and_the_node_ends_its_goals_as_replay_does(
     assert replayed[0].position == pytest.approx(live[0].position, abs=1e-4)
 
 
+def test_the_player_names_a_mistyped_home_in_one_line(rig):
+    complaint = rig.program("play_bag", "~typo/bag", stderr=subprocess.PIPE, text=True).communicate()[1]
+    assert (len(complaint.splitlines()), "~typo/bag" in complaint) == (1, True)
+
+
 def test_a_real_ros_1_bag_plays_into_the_node(rig, data):
     results = rig.collect(Category, "lkcat/category")
     bag = max(data.glob("bags/*.bag"), key=lambda path: path.stat().st_size)

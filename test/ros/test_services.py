@@ -5,12 +5,13 @@ from pathlib import Path
 import pytest
 from action_msgs.msg import GoalStatus
 from lkcat_ros.action import Fetch, Teach
-from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Rename, Undo
+from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Redo, Rename, Undo
 from sensor_msgs.msg import Image
 from support.ros_rig import DeskCamera, image_message
 
 import lkcat
 from lkcat.sources import desk
+from lkcat.teaching.store import ModelStore
 
 
 def known(rig):
@@ -77,3 +78,14 @@ def test_the_console_follows_its_parameters(rig):
     assert rig.transition("deactivate")
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+def test_a_node_takes_in_another_writers_change_and_redoes_what_it_undid(new_rig, own_model):
+    rig = new_rig.start(model=own_model)
+    assert rig.transition("deactivate")
+    ModelStore(own_model).change("rename box", lambda model: model.rename("box", "carton"))
+    rig.until(lambda: "carton" in rig.call(ListCategories, "list_categories").categories)
+    assert rig.call(Undo, "undo").message == "took back: rename box"
+    assert rig.call(Redo, "redo").message == "made again: rename box"
+    assert "carton" in lkcat.load(own_model).categories
+    assert "nothing to redo" in rig.call(Redo, "redo").message

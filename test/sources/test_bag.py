@@ -145,6 +145,34 @@ def test_a_damaged_chunk_costs_only_its_own_frames(entries, tmp_path):
     assert FRAMES - 3 <= len(numbers) < FRAMES and damage
 
 
+@pytest.mark.parametrize("metadata", [True, False])
+@pytest.mark.parametrize(
+    ("name", "share"), [("run (copy).mcap", 1), ("Copy of run.mcap", 1), ("run_1.mcap", 0.6)]
+)
+def test_a_stray_copy_doubles_no_frame(entries, tmp_path, metadata, name, share, caplog):
+    data = only_file(path := bag_files.ros2(tmp_path / "run", entries)).read_bytes()
+    (path / name).write_bytes(data[: int(share * len(data))])
+    if not metadata:
+        (path / "metadata.yaml").unlink()
+    events, damage = play(path)
+    assert (intact_frames(events), len(damage)) == (list(range(FRAMES)), not metadata)
+    assert f"ignoring {path / name}" in caplog.text
+
+
+def test_messages_from_before_a_simulators_first_clock_are_at_the_start(entries, tmp_path):
+    moved = [
+        (topic, 0 if n < 4 else time - entries[0][1] + 40 * SECOND, m)
+        for n, (topic, time, m) in enumerate(entries)
+    ]
+    events, _ = play(bag_files.ros2(tmp_path / "run", moved))
+    assert [e.arrived for e in events if isinstance(e, Frame)] == pytest.approx(range(FRAMES), abs=1e-3)
+
+
+def test_metadata_that_is_nested_without_end_is_only_unreadable(entries, tmp_path):
+    (bag_files.ros2(tmp_path / "run", entries) / "metadata.yaml").write_text("[" * 5000)
+    assert play(tmp_path / "run")[1] == ["metadata.yaml is missing or unreadable"]
+
+
 def test_a_lost_part_is_named(entries, tmp_path):
     path = bag_files.ros2(tmp_path / "run", entries)
     text = (path / "metadata.yaml").read_text()

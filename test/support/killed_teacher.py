@@ -35,7 +35,7 @@ def main(path, kills):
         began = time.monotonic()
         assert os.waitpid(fork(path, learned), 0)[1] == 0
         durations[learned] = time.monotonic() - began
-        ModelStore(path).undo()
+        ModelStore(path).move("undo")
     for number in range(kills):
         learned = new if number % 2 else None
         child = fork(path, learned)
@@ -45,9 +45,9 @@ def main(path, kills):
         store = ModelStore(path)
         (state,) = (name for name, answer in states.items() if answer == store.model.classify(probe))
         print(state, flush=True)
-        assert store.undoable() == ("teach" if state == "new" else "")
+        assert store.snapshot.undo == ("teach" if state == "new" else "")
         if state == "new":
-            store.undo()
+            store.move("undo")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,6 @@ if __name__ == "__main__":
     announce(outputs, "draw_result", "draws")
     announce(Executor, "get_nodes", "turns")
     announce(Engine, "process", "processes", delay=0.2)
-    Engine.undo = lambda engine: 1 / 0
+    Engine.move = lambda engine, direction: 1 / 0
     Engine.teach = lambda *arguments: 1 / 0
     process.main()

@@ -216,6 +216,10 @@ class Rig:
         handle = self.outcome(sent)
         return Goal(handle, handle.get_result_async() if handle.accepted else None, feedback)
 
+    def burst(self, action, count, **fields):
+        """The futures of many goals, sent without a pause."""
+        return [self._clients[action].send_goal_async(action.Goal(**fields)) for _ in range(count)]
+
     def fetch(self, query, timeout=PATIENCE / 3, **fields):
         return self.outcome(self.send(Fetch, query=query, timeout=float(timeout), **fields).answer).result
 

@@ -22,7 +22,7 @@ def two_shapes():
 
 
 def model_file(folder):
-    two_shapes().save(folder / "shapes.lkcat")
+    two_shapes().write(folder / "shapes.lkcat")
     return folder / "shapes.lkcat"
 
 

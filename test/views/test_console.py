@@ -1,13 +1,15 @@
+import contextlib
 import itertools
 import json
-import shutil
 import socket
 import threading
 import time
 from http.client import HTTPConnection
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import press
+from support.console_cases import ConsoleCases
 from support.shapes import shape
 from support.taught import model_file, triangles
 
@@ -20,15 +22,13 @@ from lkcat.teaching.store import ModelStore
 from lkcat.views.console import Console
 
 TOKEN = "open sesame"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
 def engine(tmp_path):
-    return Engine(
-        ModelStore(model_file(tmp_path)), EngineSettings().override({"attention": "centre", "teach.views": 5})
-    )
+    settings = EngineSettings().override({"attention": "centre", "teach.views": 5})
+    with contextlib.closing(Engine(ModelStore(model_file(tmp_path)), settings)) as running:
+        yield running
 
 
 @pytest.fixture
@@ -56,28 +56,6 @@ def camera(engine):
     thread.join()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("install Chromium to test the console's page")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def page(browser):
-    """A phone."""
-    page, errors = browser.new_page(viewport={"width": 360, "height": 740}), []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on(
-        "request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or errors.append(sent)
-    )
-    yield page
-    page.close()
-    assert not errors
-
-
 def ask(console, path, body=None, **headers):
     connection = HTTPConnection(console.host, console.port, timeout=30)
     headers = {"Content-Type": "application/json", **{k.replace("_", "-"): v for k, v in headers.items()}}
@@ -87,10 +65,6 @@ def ask(console, path, body=None, **headers):
         answer = response.status, response.read().decode()
     connection.close()
     return answer
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_watch_ask_teach_and_undo(page, console, camera, engine):
@@ -187,6 +161,7 @@ def test_another_site_s_page_is_refused(console, engine, headers):
 
 
 def test_bad_requests_get_one_line(console):
+    made_from = {key: json.loads(ask(console, "/api/model")[1])[key] for key in ("session", "state")}
     for path, body in [
         ("forget", "{"),
         ("forget", "[]"),
@@ -197,8 +172,10 @@ def test_bad_requests_get_one_line(console):
         ("correct", {"held": 5, "category": "x"}),
         ("remove_view", {"id": "../x"}),
         ("undo", {}),
+        ("forget", {"category": "square", "state": ""}),
+        ("forget", "[" * 10_000),
     ]:
-        status, text = ask(console, f"/api/{path}", body)
+        status, text = ask(console, f"/api/{path}", made_from | body if isinstance(body, dict) else body)
         assert (status, text.count("\n")) == (400, 0)
     assert ask(console, "/api/fetch", {"query": "x" * 20_000})[0] == 413
 
@@ -206,8 +183,62 @@ def test_bad_requests_get_one_line(console):
 def test_a_browser_that_never_reads_holds_up_neither_frames_nor_other_browsers(console, camera):
     with socket.create_connection((console.host, console.port)) as stalled:
         stalled.sendall(b"GET /api/live HTTP/1.1\r\nHost: localhost\r\n\r\n" * 1000)
-        number = 0
+        number, session = 0, json.loads(ask(console, "/api/model")[1])["session"]
         while number < 5:
-            frame = json.loads(ask(console, f"/api/live?after={number}")[1])["frame"]
+            frame = json.loads(ask(console, f"/api/live?after={number}&session={session}")[1])["frame"]
             number = frame["number"] if frame else number
         assert frame["crop"]["category"] == "hexagon"
+
+
+@pytest.mark.parametrize("stale", ["session", "state"])
+@pytest.mark.parametrize("path", ["teach", "forget", "rename", "remove_view", "undo", "redo"])
+def test_a_stale_request_is_refused(console, engine, path, stale):
+    now = json.loads(ask(console, "/api/model")[1])
+    body = {"category": "square", "old": "square", "new": "tile", "id": now["categories"][0]["views"][0]}
+    assert (
+        ask(console, f"/api/{path}", {**body, "session": now["session"], "state": now["state"], stale: "x"})[
+            0
+        ]
+        == 409
+    )
+    assert (engine.store.snapshot.state, engine.running) == (now["state"], [])
+
+
+class Server:
+    """A console with an engine and a camera of its own."""
+
+    def __init__(self, path):
+        self.path, self.pictures, self._port = path, [shape("hexagon", 0)], 0
+        self.start()
+
+    def start(self):
+        self._engine = Engine(
+            ModelStore(self.path), EngineSettings().override({"teach.views": 5, "teach.timeout": 60})
+        )
+        self._console, self._stopped = Console(self._engine, port=self._port), threading.Event()
+        self._console.start()
+        self._port, self.url = self._console.port, self._console.url
+        self._camera = threading.Thread(target=self._feed)
+        self._camera.start()
+
+    def stop(self):
+        self._stopped.set()
+        self._camera.join()
+        self._console.stop()
+        self._engine.close()
+
+    def _feed(self):
+        for index in itertools.count():
+            if self._stopped.wait(0.07):
+                return
+            pictures = self.pictures
+            self._engine.process(
+                Frame(time.time_ns(), "camera", ArrayPixels(pictures[index % len(pictures)]))
+            )
+
+
+class TestThePage(ConsoleCases):
+    @pytest.fixture
+    def server(self, tmp_path):
+        yield (server := Server(model_file(tmp_path)))
+        server.stop()

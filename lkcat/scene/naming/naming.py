@@ -12,7 +12,7 @@ from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Pixels
 from lkcat.scene.naming.isolation import Isolated
-from lkcat.scene.naming.schedule import Due, Focus
+from lkcat.scene.naming.schedule import Due
 from lkcat.scene.tracking.track import Track
 
 _WORTH_A_THREAD_MS = 10.0
@@ -30,11 +30,9 @@ def at_least(prediction: Prediction, confidence: float) -> Prediction:
     return prediction if prediction.confidence >= confidence else replace(prediction, category=None)
 
 
-def name_tracks(
-    pixels: Pixels, tracks: Sequence[Track], due: Due, focus: Focus | None, model: Model, least: float
-) -> Named:
+def name_tracks(pixels: Pixels, tracks: Sequence[Track], due: Due, model: Model, least: float) -> Named:
     """Classify, and weigh each view. A name needs the confidence `least`, unless a detector gave it."""
-    candidates, chosen = [track.candidate for track in tracks], [*due.routine, *due.for_goal]
+    candidates, chosen = [track.candidate for track in tracks], list(due)
     jobs: list[tuple[Pixels, Box | None]] = [(pixels, None)]
     jobs += [(Isolated(pixels, track.candidate, candidates), track.box) for track in chosen]
     each = parallel_map if chosen and model.cost >= _WORTH_A_THREAD_MS else map
@@ -46,11 +44,7 @@ def name_tracks(
         if (view := views.get(track.id)) is None:
             return track
         # What a goal merely ruled out is left as it is, so that a goal does not change other objects' names.
-        if (
-            focus
-            and track in due.for_goal
-            and not focus.categories & {view.category, track.evidence.category}
-        ):
+        if (sought := due.get(track)) and not sought & {view.category, track.evidence.category}:
             return track
 
         def decide(scores: dict[str, float]) -> Prediction:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from lkcat.scene.tracking.track import Track
 
@@ -21,11 +20,12 @@ class Focus:
     """The categories that a goal wants classified in every frame. Pass the same object while it runs."""
 
     categories: frozenset[str] = frozenset()
+    ruled_out: frozenset[str] = frozenset()
+    """For these, each new track is classified at once, whatever the budget."""
 
 
-class Due(NamedTuple):
-    routine: list[Track]
-    for_goal: list[Track]
+Due = dict[Track, frozenset[str] | None]
+"""The tracks to classify, each with the categories that it is examined for; None for routine."""
 
 
 class Schedule:
@@ -38,7 +38,7 @@ class Schedule:
         self._examined: set[int] = set()
 
     def due(self, tracks: Sequence[Track], focus: Focus | None, cost_ms: float, limit: int) -> Due:
-        """The tracks to classify now, at most `limit` of each kind unless that is 0."""
+        """The tracks to classify now, as a routine at most `limit` unless that is 0."""
         self._number += 1
         if focus is not self._focus:
             self._focus, self._examined = focus, set()
@@ -47,19 +47,20 @@ class Schedule:
             tracks, key=lambda track: (self._classified_at.get(track.id, 0), track.candidate.tentative)
         )
         routine = [track for track in queue if self._is_due(track)][:budget]
+        due: dict[Track, frozenset[str] | None] = dict.fromkeys(routine)
         wanted: list[Track] = []
-        unexamined: list[Track] = []
-        for track in queue if focus else ():
-            if track not in routine and focus and track.evidence.category in focus.categories:
-                wanted.append(track)
-            elif track not in routine and track.id not in self._examined:
-                unexamined.append(track)
-        room = budget - len(routine) + (limit or min(max(budget, _LEAST_FOR_A_GOAL), _MOST_FOR_A_GOAL))
-        wanted = wanted[: room - bool(unexamined and not routine)]
-        for_goal = [*wanted, *unexamined][:room]
+        if focus and focus.categories:
+            wanted = [t for t in queue if t not in due and t.evidence.category in focus.categories]
+            others = [t for t in queue if t not in due and t not in wanted and t.id not in self._examined]
+            room = budget - len(routine) + (limit or min(max(budget, _LEAST_FOR_A_GOAL), _MOST_FOR_A_GOAL))
+            wanted = wanted[: room - bool(others and not routine)]
+            due |= dict.fromkeys([*wanted, *others][:room], focus.categories | focus.ruled_out)
+        if focus and focus.ruled_out:
+            unseen = (t for t in queue if not (t in due or t.evidence.views or t.id in self._examined))
+            due |= dict.fromkeys(unseen, focus.ruled_out)
         self._classified_at |= {track.id: self._number for track in (*routine, *wanted)}
-        self._examined |= {track.id for track in (*routine, *for_goal)}
-        return Due(routine, for_goal)
+        self._examined |= {track.id for track in due}
+        return due
 
     def keep_only(self, ids: set[int]) -> None:
         self._classified_at = {track: at for track, at in self._classified_at.items() if track in ids}

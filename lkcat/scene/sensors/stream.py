@@ -20,6 +20,7 @@ from lkcat.scene.sensors.frame import Boxes, Depth, Frame
 from lkcat.scene.sensors.inbox import Inbox
 from lkcat.scene.sensors.observation import Lack, NoPose, Observation, PairedDepth
 from lkcat.scene.sensors.registration import check_viewpoint, registered_surface
+from lkcat.scene.sensors.repeats import Repeats
 from lkcat.scene.sensors.thumbnail import Thumbnail
 from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
 from lkcat.scene.stamps import SECOND, Laps
@@ -50,6 +51,7 @@ class CameraStream:
         self._camera: Camera | None = None
         self._thumbnails: deque[Thumbnail] = deque(maxlen=_KEPT_FRAMES)
         self._surface: tuple[tuple[Depth, Camera], Surface] | None = None
+        self._repeats = Repeats()
         self._lagged_at = -math.inf
         self._rescaled = False
 
@@ -74,6 +76,10 @@ class CameraStream:
 
     def transform_wait(self, settings: PipelineSettings) -> float:
         return settings.transform_wait if self.live else 0.0
+
+    def is_repeat(self, frame: Frame) -> bool:
+        """Whether the next frame is an earlier one, sent again. Ask once for each frame."""
+        return self._repeats.is_repeat(frame)
 
     def skip(self, frame: Frame, settings: PipelineSettings) -> None:
         """Pass over a frame. While depth or boxes lag, keep what pairs them with it for a later frame."""

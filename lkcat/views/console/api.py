@@ -1,32 +1,37 @@
-"""What the page can ask for. Names travel as JSON text only, never as markup or as part of a path."""
+"""What the page can ask for. Names travel as JSON text only, never as markup or as part of a path.
+
+Each request says what it was made from: the server's `session`, the model's `state`, and for a goal the
+`number` of the one that the page shows. If one that it relies on has moved on, it is refused.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import itertools
 import json
+import secrets
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from aiohttp import web
 
 from lkcat.engine import Engine
-from lkcat.errors import InputError, LkcatError
+from lkcat.errors import InputError, LkcatError, StaleError
 from lkcat.model.examples import BACKGROUND
 from lkcat.model.model import Model
-from lkcat.scene.fetch import FetchGoal, FetchRequest
-from lkcat.scene.fetch_outcome import FetchFeedback
+from lkcat.scene.fetch import FetchRequest
 from lkcat.teaching.gather import MaskedCrop, view_of
-from lkcat.teaching.goal import TeachFeedback, TeachGoal, TeachRequest
+from lkcat.teaching.goal import TeachRequest
 from lkcat.views.console.access import STATIC, Handler
 from lkcat.views.console.feed import Feed, data_url, described
+from lkcat.views.console.goals import ShownGoal
 from lkcat.views.explanation import explain_picture
 
 MAX_REQUEST_BYTES = 16_384
 HELD_VIEWS = 32
+_SHOWN_SCORES, _QUALITY = 4, 92
 
 T = TypeVar("T", str, int, bool)
 Json = dict[str, Any]
@@ -49,6 +54,12 @@ class _Body:
             raise InputError(f"{name} must be of type {type(default).__name__}")
         return value
 
+    @property
+    def state(self) -> str:
+        if not (state := self.get("state", "")):
+            raise InputError("the request must name the state of the model that it was made from")
+        return state
+
 
 @lru_cache(maxsize=1)
 def _jpegs(model: Model) -> dict[str, bytes]:
@@ -57,38 +68,38 @@ def _jpegs(model: Model) -> dict[str, bytes]:
 
 class _Api:
     def __init__(self, engine: Engine) -> None:
+        self.session = secrets.token_hex(8)
         self._engine, self._feed = engine, Feed(engine)
-        self._fetch: tuple[FetchGoal, list[FetchFeedback]] | None = None
-        self._teach: tuple[TeachGoal, list[TeachFeedback]] | None = None
+        self._goals = {"fetch": ShownGoal(), "teach": ShownGoal()}
         self._held: OrderedDict[int, MaskedCrop] = OrderedDict()
         self._numbers = itertools.count(1)
-        self._model, self._edition = engine.model, next(self._numbers)
 
     async def live(self, request: web.Request) -> web.Response:
         after = request.query.get("after", "")
-        frame = await self._feed.after(int(after) if after.isdecimal() and len(after) < 18 else 0)
-        if self._engine.model is not self._model:
-            self._model, self._edition = self._engine.model, next(self._numbers)
-        goals = {"fetch": self._fetch_state(), "teach": self._teach_state()}
-        return web.json_response({"frame": frame, "edition": self._edition, **goals})
+        is_own = request.query.get("session") == self.session and after.isdecimal() and len(after) < 18
+        frame = await self._feed.after(int(after) if is_own else 0)
+        goals = {kind: shown.as_json() for kind, shown in self._goals.items()}
+        state = self._engine.store.snapshot.state
+        return web.json_response({"session": self.session, "state": state, "frame": frame, **goals})
 
     async def model(self, request: web.Request) -> web.Response:
-        model, store = self._engine.model, self._engine.store
+        now = self._engine.store.snapshot
         ids: dict[int, list[str]] = {}
-        for view in model.examples.views:
+        for view in now.model.examples.views:
             ids.setdefault(view.label, []).append(view.id)
         categories = [
-            {"name": name, "kind": model.kinds.get(name), "views": ids.get(label, [])}
-            for label, name in enumerate(model.categories)
+            {"name": name, "kind": now.model.kinds.get(name), "views": ids.get(label, [])}
+            for label, name in enumerate(now.model.categories)
         ]
+        about = {
+            "session": self.session,
+            "state": now.state,
+            "file": now.path.name,
+            "preset": now.model.preset,
+        }
+        history = {"undo": now.undo, "redo": now.redo}
         return web.json_response(
-            {
-                "file": store.path.name,
-                "preset": model.preset,
-                "categories": categories,
-                "background": ids.get(BACKGROUND, []),
-                "undo": await asyncio.to_thread(store.undoable),
-            }
+            {**about, **history, "categories": categories, "background": ids.get(BACKGROUND, [])}
         )
 
     async def view(self, request: web.Request) -> web.Response:
@@ -98,25 +109,25 @@ class _Api:
         return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
 
     def fetch(self, body: _Body) -> Json:
-        told: list[FetchFeedback] = []
-        goal = self._engine.fetch(FetchRequest(body.get("query", "")), _keep_last(told))
-        if self._fetch:
-            self._fetch[0].cancel()
-        self._fetch = goal, told
-        return self._fetch_state() or {}
+        earlier, shown = self._shown("fetch", body), ShownGoal(next(self._numbers))
+        shown.goal = self._engine.fetch(FetchRequest(body.get("query", "")), shown.report)
+        earlier.cancel()
+        self._goals["fetch"] = shown
+        return shown.as_json()
 
     def teach(self, body: _Body) -> Json:
-        told: list[TeachFeedback] = []
-        goal = self._engine.teach(_teach_request(body), _keep_last(told))
+        self._shown("teach", body)
+        self._engine.store.snapshot.check(body.state)
+        shown = ShownGoal(next(self._numbers))
+        shown.goal = goal = self._engine.teach(_teach_request(body), shown.report)
         if goal.outcome.done() and not goal.frames:
             raise InputError(goal.outcome.result().message)
-        self._teach = goal, told
-        return self._teach_state() or {}
+        self._goals["teach"] = shown
+        return shown.as_json()
 
     def cancel(self, body: _Body) -> Json:
-        if running := {"fetch": self._fetch, "teach": self._teach}.get(body.get("goal", "")):
-            running[0].cancel()
-        return {}
+        (shown := self._shown(body.get("goal", ""), body)).cancel()
+        return shown.as_json()
 
     def hold(self, body: _Body) -> Json:
         """Keep one object of a frame that was shown, for `correct` and `explain`."""
@@ -129,67 +140,52 @@ class _Api:
         if len(self._held) > HELD_VIEWS:
             self._held.popitem(last=False)
         prediction = (found or result).prediction
-        scores = sorted(prediction.scores.items(), key=lambda entry: -entry[1])[:4]
-        picture = data_url(view.crop, 92)
+        scores = sorted(prediction.scores.items(), key=lambda entry: -entry[1])[:_SHOWN_SCORES]
+        picture = data_url(view.crop, _QUALITY)
         return {"held": number, "picture": picture, "scores": scores, **described(prediction, prediction.box)}
 
     def correct(self, body: _Body) -> Json:
-        request = _teach_request(body)
-        self._engine.learn(request, [self._held_view(body)])
-        return {"message": f"learned this view as {'background' if request.background else request.category}"}
+        request, view = _teach_request(body), self._held_view(body)
+        self._engine.change(request.step, lambda model: request.taught(model, [view]), body.state)
+        return self._done(f"learned the view as {'background' if request.background else request.category}")
 
     def explain(self, body: _Body) -> Json:
-        return {"picture": data_url(explain_picture(self._engine.model, self._held_view(body).crop), 92)}
+        return {
+            "picture": data_url(explain_picture(self._engine.model, self._held_view(body).crop), _QUALITY)
+        }
 
     def forget(self, body: _Body) -> Json:
-        self._engine.forget(category := body.get("category", ""))
-        return {"message": f"forgot {category}"}
+        self._engine.forget(category := body.get("category", ""), body.state)
+        return self._done(f"forgot {category}")
 
     def rename(self, body: _Body) -> Json:
-        self._engine.rename(old := body.get("old", ""), new := body.get("new", ""))
-        return {"message": f"renamed {old} to {new}"}
+        self._engine.rename(old := body.get("old", ""), new := body.get("new", ""), body.state)
+        return self._done(f"renamed {old} to {new}")
 
     def remove_view(self, body: _Body) -> Json:
-        self._engine.remove_view(body.get("id", ""))
-        return {"message": "removed the view"}
+        self._engine.change("remove a view", lambda model: model.remove_view(body.get("id", "")), body.state)
+        return self._done("removed the view")
 
     def undo(self, body: _Body) -> Json:
-        return {"message": f"undid: {self._engine.undo()}"}
+        return self._done(f"undid: {self._engine.move('undo', body.state)}")
+
+    def redo(self, body: _Body) -> Json:
+        return self._done(f"redid: {self._engine.move('redo', body.state)}")
+
+    def _done(self, message: str) -> Json:
+        return {"message": message, "state": self._engine.store.snapshot.state}
+
+    def _shown(self, kind: str, body: _Body) -> ShownGoal:
+        if (shown := self._goals.get(kind)) is None:
+            raise InputError("goal must be fetch or teach")
+        if shown.number != body.get("number", 0):
+            raise StaleError("another goal was started meanwhile, so nothing was done")
+        return shown
 
     def _held_view(self, body: _Body) -> MaskedCrop:
         if (view := self._held.get(body.get("held", 0))) is None:
             raise InputError("that view is gone; choose the object again")
         return view
-
-    def _fetch_state(self) -> Json | None:
-        if not self._fetch:
-            return None
-        goal, told = self._fetch
-        if not goal.outcome.done():
-            return {"running": True, "message": told[0].message if told else "waiting for the camera"}
-        outcome = goal.outcome.result()
-        best = outcome.matches[0].detection if outcome.matches else None
-        state: Json = {"ok": best is not None, "message": outcome.message, "track": best and best.track}
-        if best and best.placement:
-            state.update(centre=best.placement.centre, frame=outcome.matches[0].result.pose_frame)
-        return state
-
-    def _teach_state(self) -> Json | None:
-        if not self._teach:
-            return None
-        goal, told = self._teach
-        if goal.outcome.done():
-            outcome = goal.outcome.result()
-            return {"ok": not outcome.code, "message": outcome.message}
-        progress = asdict(told[0]) if told else {"views": 0, "wanted": 1, "hint": "waiting for the camera"}
-        return {"running": True, "track": goal.request.track or 0, **progress}
-
-
-def _keep_last(told: list[Any]) -> Callable[[Any], None]:
-    def keep(feedback: Any) -> None:
-        told[:] = [feedback]
-
-    return keep
 
 
 def _teach_request(body: _Body) -> TeachRequest:
@@ -202,9 +198,11 @@ def _teach_request(body: _Body) -> TeachRequest:
     )
 
 
-def _posted(action: Callable[[_Body], Json], slow: bool) -> Handler:
+def _posted(action: Callable[[_Body], Json], session: str, slow: bool) -> Handler:
     async def handler(request: web.Request) -> web.Response:
         body = _Body(await request.read())
+        if body.get("session", "") != session:
+            raise StaleError("lkcat was restarted meanwhile, so nothing was done; look again, and repeat it")
         return web.json_response(await asyncio.to_thread(action, body) if slow else action(body))
 
     return handler
@@ -215,7 +213,10 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except LkcatError as error:
-        return web.Response(status=400, body=str(error).encode(errors="replace"), content_type="text/plain")
+        status = 409 if isinstance(error, StaleError) else 400
+        return web.Response(
+            status=status, body=str(error).encode(errors="replace"), content_type="text/plain"
+        )
 
 
 def _file(name: str) -> Handler:
@@ -228,10 +229,12 @@ def _file(name: str) -> Handler:
 def application(engine: Engine) -> web.Application:
     api = _Api(engine)
     quick = (api.fetch, api.teach, api.cancel, api.hold)
-    slow = (api.correct, api.explain, api.forget, api.rename, api.remove_view, api.undo)
+    slow = (api.correct, api.explain, api.forget, api.rename, api.remove_view, api.undo, api.redo)
     app = web.Application(middlewares=[_errors], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes([web.get("/", _file("index.html"))])
     app.add_routes(web.get(f"/static/{name}", _file(name)) for name in ("console.css", "console.js"))
     app.add_routes(web.get(f"/api/{get.__name__}", get) for get in (api.live, api.model, api.view))
-    app.add_routes(web.post(f"/api/{do.__name__}", _posted(do, do in slow)) for do in quick + slow)
+    app.add_routes(
+        web.post(f"/api/{do.__name__}", _posted(do, api.session, do in slow)) for do in quick + slow
+    )
     return app

@@ -42,6 +42,7 @@ class Console:
     def start(self) -> None:
         listening: Future[int] = Future()
         self._stop.clear()
+        self._engine.follow_file()
         self._thread = threading.Thread(
             target=lambda: asyncio.run(self._serve(listening)), name="lkcat-console", daemon=True
         )

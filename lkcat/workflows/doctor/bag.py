@@ -11,10 +11,12 @@ import numpy as np
 
 from lkcat.errors import InputError
 from lkcat.model.model import Model
+from lkcat.scene.goal import FROZEN_FRAMES
 from lkcat.scene.pipeline import Pipeline, PipelineSettings
 from lkcat.scene.result import Result
 from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.sensors.observation import Lack, NoPose
+from lkcat.scene.sensors.repeats import Repeats
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import REPAIR, Bag
 from lkcat.sources.playback import Playback
@@ -48,6 +50,11 @@ def check_bag(path: Path, wish: Topics, settings: PipelineSettings, model: Model
         yield Finding(
             "ok", "bag", f"{path}: {(bag.end - bag.start) / SECOND:.1f} s, {len(bag.topics)} topics"
         )
+        if bag.leaps:
+            message = (
+                "its first messages were recorded before the clock was set, and are moved up to the rest"
+            )
+            yield Finding("note", "bag", message, "start the recorder after the clock")
         yield from _check_frames(Playback(bag, topics, settings), model)
         if bag.damage:
             remedy = f"the intact part can be replayed; stop the recorder with Ctrl-C, and {REPAIR}"
@@ -61,12 +68,14 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
     times, sizes = [], set()
     lacks: Counter[Lack] = Counter()
     reasons: dict[Lack, NoPose] = {}
-    sampled = blank = fixed = 0
+    repeats = Repeats()
+    sampled = blank = fixed = frozen = 0
     for event in playback:
         if not isinstance(event, Frame):
             pipeline.add(event)
             continue
         try:
+            frozen += repeats.is_repeat(event)
             if len(stamps) % every:
                 pipeline.stream.skip(event, pipeline.settings)
             result = None if len(stamps) % every else pipeline.process(event)
@@ -91,6 +100,9 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
     rate = f" at {(len(times) - 1) / (times[-1] - times[0]):.1f} Hz" if times[-1] > times[0] else ""
     yield Finding("ok", topics.image, f"{len(stamps)} frames of {', '.join(sorted(sizes)[:3])}{rate}")
     yield from _check_times(topics.image, stamps, times)
+    if frozen >= FROZEN_FRAMES:
+        message = f"{frozen} frames repeat an earlier one with its old stamp"
+        yield Finding("warning", topics.image, message, "the camera froze; check its cable and its driver")
     if blank > sampled / 2:
         message = f"{blank} of {sampled} sampled frames are blank"
         yield Finding("warning", topics.image, message, "check the lens cap, the light and the exposure")

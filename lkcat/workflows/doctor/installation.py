@@ -25,6 +25,7 @@ PACKAGES = {
     "scipy.spatial": "scipy",
     "sklearn": "scikit-learn",
     "PIL.Image": "pillow",
+    "pillow_heif": "pillow-heif",
     "rosbags.typesys": "rosbags",
     "yaml": "pyyaml",
     **{name: name for name in ("aiohttp", "filelock", "jinja2", "joblib", "lz4", "mcap", "platformdirs")},

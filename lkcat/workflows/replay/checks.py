@@ -1,19 +1,24 @@
-"""Expectations against the results of a replay, in memory that does not grow with the bag."""
+"""Expectations against the results of a replay.
+
+A check passes only on what was really examined: at all of its times, in all of its places, and for all of
+the attributes that it names.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from lkcat.errors import InputError
 from lkcat.model.model import Model
 from lkcat.scene.fetch import FetchGoal
 from lkcat.scene.fetch_outcome import ErrorCode
-from lkcat.scene.result import Result
+from lkcat.scene.result import Detection, Result
 from lkcat.scene.world.grammar import understand
 from lkcat.scene.world.query import Query, select
+from lkcat.workflows.replay.timeline import Timeline
 
 if TYPE_CHECKING:
     from lkcat.workflows.replay.expectations import Fetch, Span
@@ -40,6 +45,18 @@ class Verdict:
     evidence: tuple[Evidence, ...] = ()
 
 
+_BREAKS_OFF = "the damaged bag breaks off before"
+
+
+def _colour_unknown(query: Query | None, seen: list[Detection]) -> bool:
+    """Whether an object of a grey camera might have the colour that is asked for."""
+    return query is not None and any(one.category in query.categories and not one.colours for one in seen)
+
+
+def _no_frames(gaps: list[tuple[float, float]]) -> str:
+    return f"no new frame was examined from {gaps[0][0]:.2f} s to {gaps[0][1]:.2f} s"
+
+
 class SpanCheck:
     """One statement of a span. It takes whatever a fetch query can say, and "nothing"."""
 
@@ -52,80 +69,140 @@ class SpanCheck:
             if text.lower() not in ("nothing", "unknown", "none", "anything"):
                 raise
             self._wanted = wanted == (text.lower() == "anything")
+        named = self._query.categories if self._query else frozenset(model.categories)
+        self.ruled_out = frozenset() if self._wanted or span.centre else named
+        """The categories that must be absent among the objects."""
         until = f"{span.end:g} s" if span.end < math.inf else "the end"
         statement = f"{'see' if wanted else 'not see'} {text}{' in the centre' * span.centre}"
         self._name = f"{span.name}: " * bool(span.name) + f"{statement} from {span.start:g} s to {until}"
         self._end = max(min(span.end, length), span.start)
         self._frames = self._held = 0
-        self._first_miss: float | None = None
+        self._first_miss = ""
         self._evidence: list[Evidence] = []
+
+    def covers(self, seconds: float) -> bool:
+        return self.span.start <= round(seconds, 6) <= self.span.end
 
     def observe(self, result: Result, photograph: Callable[[], bytes]) -> None:
         seconds = result.frame.arrived
-        if not self.span.start <= round(seconds, 6) <= self.span.end:
+        if result.repeated or not self.covers(seconds):
             return
-        seen = [
-            one for one in (result.centre, *(() if self.span.centre else result.detections)) if one.category
-        ]
-        present = bool(select(self._query, seen) if self._query else seen)
-        self._frames += 1
-        if present == self._wanted:
-            self._held += 1
+        seen = [result.centre] if result.prediction.category else []
+        seen += [] if self.span.centre else [one for one in result.detections if one.category]
+        if bool(select(self._query, seen) if self._query else seen) != self._wanted:
+            miss = f"saw {', '.join(sorted({str(one.category) for one in seen})) or 'nothing'}"
+        elif self.ruled_out and not result.searched:
+            miss = "objects were not looked for; check `attention` and its input, or write `where: centre`"
+        elif not self._wanted and _colour_unknown(self._query, seen):
+            miss = "the camera gives no colour"
+        else:
+            self._frames, self._held = self._frames + 1, self._held + 1
             return
-        if self._first_miss is None:
-            self._first_miss = seconds
+        self.miss(seconds, miss)
         due = self._evidence[-1].seconds + (self._end - self.span.start) / PICTURES if self._evidence else 0
         if seconds >= due and len(self._evidence) < PICTURES and (jpeg := photograph()):
-            names = ", ".join(sorted({str(one.category) for one in seen})) or "nothing"
-            self._evidence.append(Evidence(seconds, f"saw {names}", jpeg))
+            self._evidence.append(Evidence(seconds, miss, jpeg))
 
-    def verdict(self, lost_from: float = math.inf) -> Verdict:
-        """`lost_from` is where a damaged bag breaks off."""
-        share = self.span.share or (SEE_SHARE if self._wanted else 1.0)
-        needed = math.ceil(round(share * self._frames, 6))
+    def miss(self, seconds: float, why: str) -> None:
+        if self.covers(seconds):
+            self._frames += 1
+            self._first_miss = self._first_miss or f"the first miss is at {seconds:.2f} s: {why}"
+
+    def verdict(self, timeline: Timeline, is_damaged: bool) -> Verdict:
+        """Frames that are missing from the span count as frames in which it did not hold."""
+        span = self.span
+        gaps, missing = (
+            timeline.unexamined(span.start, span.end),
+            timeline.missing_frames(span.start, span.end),
+        )
+        share = span.share or (SEE_SHARE if self._wanted else 1.0)
+        needed = max(math.ceil(round(share * (self._frames + missing), 6)), 1)
         passed, detail = self._held >= needed, f"held in {self._held} of {self._frames} frames"
         if not self._frames:
-            passed, detail = False, "the replay has no frame in this span"
+            detail = "the replay has no new frame in this span"
+        elif is_damaged and span.end > timeline.last + timeline.period:
+            passed, detail = False, f"{detail}, but {_BREAKS_OFF} the span ends"
         elif not passed:
-            detail += f", and must in {needed}; the first miss is at {self._first_miss:.2f} s"
-        elif lost_from < self.span.end < math.inf:
-            passed, detail = False, f"{detail}, but the damaged bag breaks off before the span ends"
-        evidence = () if passed else tuple(self._evidence)
-        return Verdict(self._name, passed, detail, self.span.start, self._end, evidence)
+            causes = [self._first_miss, gaps and _no_frames(gaps)]
+            detail += f", and must in {needed}; {'; '.join(cause for cause in causes if cause)}"
+        return Verdict(
+            self._name, passed, detail, span.start, self._end, () if passed else tuple(self._evidence)
+        )
 
 
-def check_fetch(fetch: Fetch, model: Model) -> None:
-    """Refuse a query that can never end as expected, so that a typing error does not wait for the run."""
-    if fetch.outcome not in (ErrorCode.NOT_UNDERSTOOD, ErrorCode.UNKNOWN_CATEGORY):
-        understand(fetch.query, model)
-    if fetch.category:
-        understand(fetch.category, model)
+class FetchCheck:
+    """How a goal must end. A failure as expected counts only if the goal had its chance to succeed."""
 
+    def __init__(self, fetch: Fetch, model: Model, least_frames: int) -> None:
+        """Refuses a query that can never end as expected, so that a typo does not wait for the run."""
+        self.fetch, self._least_frames = fetch, least_frames
+        self._at_once = fetch.outcome in (ErrorCode.NOT_UNDERSTOOD, ErrorCode.UNKNOWN_CATEGORY)
+        self._query = None if self._at_once else understand(fetch.query, model)
+        self._answer = understand(fetch.category, model) if fetch.category else None
+        self._verdict: Verdict | None = None
+        self._searched = self._unsearched = 0
+        self._is_grey = False
 
-def fetch_verdict(
-    fetch: Fetch, goal: FetchGoal, model: Model, photograph: Callable[[Result], bytes]
-) -> Verdict:
-    outcome, end, expected = goal.outcome.result(), goal.ended_at, fetch.outcome.name.lower()
-    name = (
-        f"{fetch.name}: " * bool(fetch.name)
-        + f"fetch {fetch.query!r} at {fetch.at:g} s, expecting {expected}"
-    )
-    passed, detail = outcome.code is fetch.outcome, f"after {end - fetch.at:.2f} s: {outcome.message}"
-    if not passed:
-        detail = f"ended as {outcome.code.name.lower()} {detail}"
-    elif outcome.matches:
-        found = outcome.matches[0].detection
-        category = found.category
-        if fetch.category and category not in understand(fetch.category, model).categories:
-            passed, detail = False, f"{detail}, which is no {fetch.category}"
-        elif fetch.position and found.placement:
-            centre = found.placement.centre
-            off = math.dist(centre, fetch.position)
-            passed = off <= fetch.tolerance
-            detail += f"; its centre [{', '.join(f'{value:.3f}' for value in centre)}] is {off * 100:.1f} cm"
-            detail += f" from the expected position, of {fetch.tolerance * 100:g} cm allowed"
-        elif fetch.position:
-            passed, detail = False, f"{detail}; a position was expected"
-    jpeg = photograph(goal.latest) if goal.latest and not passed else b""
-    evidence = (Evidence(end, outcome.message, jpeg),) if jpeg else ()
-    return Verdict(name, passed, detail, fetch.at, end, evidence)
+    def observe(self, result: Result) -> None:
+        if self._verdict or result.repeated or result.frame.arrived < self.fetch.at:
+            return
+        is_searched = result.searched or not result.attention  # The attention `centre` needs no detector.
+        self._searched, self._unsearched = self._searched + is_searched, self._unsearched + (not is_searched)
+        if self._query and any(wanted.colour for wanted in self._query.alternatives):
+            seen = [*result.detections, *([result.centre] if result.prediction.category else [])]
+            self._is_grey |= _colour_unknown(self._query, seen)
+
+    def conclude(self, goal: FetchGoal, photograph: Callable[[Result], bytes]) -> None:
+        fetch, outcome, end = self.fetch, goal.outcome.result(), goal.ended_at
+        name = f"fetch {fetch.query!r} at {fetch.at:g} s, expecting {fetch.outcome.name.lower()}"
+        passed, detail = outcome.code is fetch.outcome, f"after {end - fetch.at:.2f} s: {outcome.message}"
+        if not passed:
+            detail = f"ended as {outcome.code.name.lower()} {detail}"
+        elif outcome.matches:
+            passed, more = self._judge(outcome.matches[0].detection)
+            detail += more
+        elif outcome.code is ErrorCode.NOT_SEEN and (why := self._blindness(goal.frames)):
+            passed, detail = False, f"{detail}, but {why}"
+        jpeg = photograph(goal.latest) if goal.latest and not passed else b""
+        evidence = (Evidence(end, outcome.message, jpeg),) if jpeg else ()
+        self._verdict = Verdict(
+            f"{fetch.name}: " * bool(fetch.name) + name, passed, detail, fetch.at, end, evidence
+        )
+
+    def verdict(self, timeline: Timeline, is_damaged: bool) -> Verdict:
+        assert self._verdict is not None
+        fetch, verdict, why = self.fetch, self._verdict, ""
+        if not verdict.passed or self._at_once or fetch.outcome is ErrorCode.FOUND:
+            return verdict
+        end, played = (
+            fetch.at + fetch.within if fetch.within else verdict.end,
+            min(timeline.end, timeline.length),
+        )
+        if is_damaged and end >= played:
+            why = f"{_BREAKS_OFF} the goal's deadline"
+        elif fetch.outcome is not ErrorCode.NO_CAMERA:
+            why = _no_frames(gaps) if (gaps := timeline.unexamined(fetch.at, end)) else ""
+        elif fetch.at < timeline.start or max(fetch.at, end - timeline.period) >= played:
+            why = f"only {timeline.start:g} s to {played:.2f} s of the bag were replayed"
+        return replace(verdict, passed=False, detail=f"{verdict.detail}, but {why}") if why else verdict
+
+    def _judge(self, found: Detection) -> tuple[bool, str]:
+        fetch = self.fetch
+        if self._answer and not select(self._answer, [found]):
+            return False, f", which is no {fetch.category}"
+        if not fetch.position:
+            return True, ""
+        if not found.placement:
+            return False, "; a position was expected"
+        centre, off = found.placement.centre, math.dist(found.placement.centre, fetch.position)
+        return off <= fetch.tolerance, (
+            f"; its centre [{', '.join(f'{value:.3f}' for value in centre)}] is {off * 100:.1f} cm"
+            f" from the expected position, of {fetch.tolerance * 100:g} cm allowed"
+        )
+
+    def _blindness(self, frames: int) -> str:
+        if frames < self._least_frames:
+            return f"it takes {self._least_frames} frames to find anything"
+        if self._unsearched > self._searched:
+            return "objects were not looked for; check `attention` and its input"
+        return "the camera gives no colour" * self._is_grey

@@ -13,7 +13,6 @@ from lkcat.scene.goal import MAX_TIMEOUT
 from lkcat.workflows.replay.checks import SEE_SHARE
 from lkcat.workflows.replay.expectations import TOLERANCE
 from lkcat.workflows.replay.job import Answer, Job, Summary
-from lkcat.workflows.replay.timeline import Timeline
 
 MIN_STRETCH = 0.5
 """Seconds for which a category must be seen to be worth a span."""
@@ -35,7 +34,7 @@ def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
         "camera_info_topic": topics.camera_info or job.topics.camera_info,
         "boxes_topic": topics.boxes,
         "settings": {key: value for key, value in job.settings.as_dict().items() if value != defaults[key]},
-        "spans": list(_spans(summary.timeline, categories)),
+        "spans": list(_spans(summary, categories)),
         "fetch": [_fetch(answer, job.start) for answer in summary.answers],
     }
     filled = {key: value for key, value in content.items() if value}
@@ -44,25 +43,43 @@ def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
     )
 
 
-def _spans(timeline: Timeline, categories: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _spans(summary: Summary, categories: Sequence[str]) -> Iterator[dict[str, Any]]:
+    timeline = summary.timeline
     stretches = [(stretch, name) for name, found in timeline.stretches.items() for stretch in found]
     for stretch, name in sorted(stretches, key=lambda entry: entry[0].start):
-        share = math.floor(10 * _SHARE_MARGIN * stretch.seen / stretch.frames) / 10
+        frames = stretch.frames + timeline.missing_frames(stretch.start, stretch.end) + summary.dropped
+        share = math.floor(10 * _SHARE_MARGIN * stretch.seen / frames) / 10
         if share and (stretch.end - stretch.start >= MIN_STRETCH or stretch.seen > timeline.frames / 2):
-            span = {
-                "from": math.floor(stretch.start * 1000) / 1000,
-                "to": math.ceil(stretch.end * 1000) / 1000,
-            }
-            yield span | {"see": [name]} | ({"share": share} if share < SEE_SHARE else {})
+            yield (
+                _times(stretch.start, stretch.end)
+                | {"see": [name]}
+                | ({"share": share} if share < SEE_SHARE else {})
+            )
     if never := [name for name in categories if name not in timeline.stretches]:
-        yield {"from": 0, "to": "end", "not_see": never}
+        start, end = (timeline.first, timeline.last) if summary.damage else (0.0, math.inf)
+        edges = [start, *(edge for gap in timeline.unexamined(start, end) for edge in gap), end]
+        for begin, stop in zip(edges[::2], edges[1::2], strict=True):
+            if begin <= timeline.last and stop >= timeline.first:
+                yield (
+                    _times(begin, stop)
+                    | {"not_see": list(never)}
+                    | ({"where": "centre"} if timeline.centre_only else {})
+                )
+
+
+def _times(start: float, end: float) -> dict[str, Any]:
+    return {
+        "from": math.floor(start * 1000) / 1000,
+        "to": "end" if end == math.inf else math.ceil(end * 1000) / 1000,
+    }
 
 
 def _fetch(answer: Answer, at: float) -> dict[str, Any]:
     fetch, outcome = answer.request, answer.outcome
     entry: dict[str, Any] = {"query": fetch.query, "at": at, "outcome": outcome["error"].lower()}
     if not outcome["found"]:
-        return entry | ({"within": fetch.timeout} if fetch.timeout else {})
+        within = min(fetch.timeout, round(answer.seconds - at, 3))  # The bag may have ended first.
+        return entry | ({"within": within} if within else {})
     entry["within"] = min(math.ceil(_TIME_MARGIN * (answer.seconds - at) + _SPARE_SECONDS), MAX_TIMEOUT)
     if outcome["has_pose"]:
         entry["position"] = [round(value, 3) for value in outcome["pose"]["position"]]

@@ -71,6 +71,10 @@ class Summary:
 
     @property
     def counts(self) -> str:
-        counts = {"skipped": self.skipped, "dropped as malformed": self.dropped}
+        counts = {
+            "skipped": self.skipped,
+            "dropped as malformed": self.dropped,
+            "repeated by a frozen camera": self.timeline.repeats,
+        }
         others = "".join(f", {count} {what}" for what, count in counts.items() if count)
         return f"{self.timeline.frames} frames of {self.topics.image}{others}"

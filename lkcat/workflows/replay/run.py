@@ -23,17 +23,15 @@ from lkcat.sources.bag import Bag
 from lkcat.sources.playback import Playback
 from lkcat.sources.topics import Topics, choose_topics
 from lkcat.workflows.player import OnEnd, Player
-from lkcat.workflows.replay.checks import SpanCheck, Verdict, check_fetch, fetch_verdict
+from lkcat.workflows.replay.checks import FetchCheck, SpanCheck
 from lkcat.workflows.replay.job import Answer, Job, Summary
 from lkcat.workflows.replay.result_bag import ResultBag
 from lkcat.workflows.replay.timeline import Timeline
 
 if TYPE_CHECKING:
-    from lkcat.workflows.replay.expectations import Expectations, Fetch
+    from lkcat.workflows.replay.expectations import Expectations
 
 _THUMBNAIL_WIDTH, _THUMBNAIL_QUALITY, _MAX_THUMBNAILS = 480, 80, 200
-_LAST_FRAME_LASTS = 0.5
-"""Seconds after its last frame at which a damaged bag counts as broken off."""
 
 
 def frame_json(result: Result) -> dict[str, Any]:
@@ -52,20 +50,20 @@ class Replay:
     def __init__(self, model: Model, job: Job, bag: Bag) -> None:
         self._model, self._job, self._bag = model, job, bag
         self.topics = choose_topics(bag, job.topics)
-        self._timeline = Timeline((bag.end - bag.start) / SECOND)
+        self._timeline = Timeline((bag.end - bag.start) / SECOND, job.start, job.end)
         self._player = Player(model, job.settings, job.frame_time)
         self._checks: list[SpanCheck] = []
         self._answers: dict[int, Answer] = {}
-        self._verdicts: dict[int, Verdict] = {}
+        self._fetch_checks: list[FetchCheck] = []
         for number, request in enumerate(job.fetch):
             self._plan(job.start, request, functools.partial(self._answer, number))
         if job.expect:
             self._expect(job.expect)
         self._objects = job.objects or bool(job.output) or any(not c.span.centre for c in self._checks)
-        self._centre_only = not (self._objects or job.fetch or (job.expect and job.expect.fetch))
+        self._centre_only = not (self._objects or job.fetch or self._fetch_checks)
         read = Topics(self.topics.image) if self._centre_only else self.topics
-        self._playback = Playback(bag, read, job.settings.scene, job.start, job.end)
-        self._thumbnails, self._last_seconds = 0, job.start
+        self._playback = Playback(bag, read, job.settings.scene, job.start, job.end, self._count_unreadable)
+        self._thumbnails = 0
 
     def results(self) -> Iterator[Result]:
         """The result of each frame that is processed."""
@@ -77,16 +75,16 @@ class Replay:
                 photograph = functools.cache(functools.partial(self._thumbnail, result))
                 for check in self._checks:
                     check.observe(result, photograph)
+                for fetch_check in self._fetch_checks:
+                    fetch_check.observe(result)
                 if output:
                     output.add(result, self._bag.start + round(player.now * SECOND))
-                self._last_seconds = result.frame.arrived
                 yield result
-            self._playback.finish(self._timeline.frames)
+            self._playback.finish(self._timeline.frames + self._timeline.repeats)
             player.finish(min(job.end, self._timeline.length))
 
     def summary(self) -> Summary:
-        lost_from = self._last_seconds + _LAST_FRAME_LASTS if self._bag.damage else math.inf
-        verdicts = [check.verdict(lost_from) for check in self._checks]
+        checks: list[SpanCheck | FetchCheck] = [*self._checks, *self._fetch_checks]
         return Summary(
             self._job.bag,
             topics=self.topics,
@@ -95,7 +93,7 @@ class Replay:
             dropped=self._playback.dropped[self.topics.image],
             damage=tuple(self._bag.damage),
             answers=tuple(answer for _, answer in sorted(self._answers.items())),
-            verdicts=(*verdicts, *(verdict for _, verdict in sorted(self._verdicts.items()))),
+            verdicts=tuple(check.verdict(self._timeline, self._bag.has_lost_data) for check in checks),
         )
 
     def _expect(self, expect: Expectations) -> None:
@@ -105,11 +103,13 @@ class Replay:
                 line = span.line
                 for text, wanted in [(t, True) for t in span.see] + [(t, False) for t in span.not_see]:
                     self._checks.append(SpanCheck(span, text, wanted, self._model, self._timeline.length))
-            for number, fetch in enumerate(expect.fetch):
+            for fetch in expect.fetch:
                 line = fetch.line
-                check_fetch(fetch, self._model)
+                self._fetch_checks.append(
+                    check := FetchCheck(fetch, self._model, self._job.settings.fetch.frames)
+                )
                 request = FetchRequest(fetch.query, fetch.within, fetch.frame)
-                self._plan(fetch.at, request, functools.partial(self._judge, number, fetch))
+                self._plan(fetch.at, request, functools.partial(check.conclude, photograph=self._thumbnail))
         except InputError as error:
             raise InputError(f"{expect.source}, line {line}: {error}") from None
 
@@ -120,26 +120,40 @@ class Replay:
     def _answer(self, number: int, goal: FetchGoal) -> None:
         self._answers[number] = Answer(goal.request, goal.ended_at, goal.outcome.result().as_json())
 
-    def _judge(self, number: int, fetch: Fetch, goal: FetchGoal) -> None:
-        self._verdicts[number] = fetch_verdict(fetch, goal, self._model, self._thumbnail)
+    def _count_unreadable(self, seconds: float) -> None:
+        for check in self._checks:
+            check.miss(seconds, "the frame is malformed")
 
     def _messages(self, output: ResultBag | None) -> Iterator[Message]:
         for message in self._playback:
             if output and isinstance(message, Transform):
                 output.add_transform(message)
+            elif isinstance(message, Frame):
+                active = (check.ruled_out for check in self._checks if check.covers(message.arrived))
+                self._player.engine.ruled_out = frozenset().union(*active)
             yield message
 
     def _centres(self) -> Iterator[Result]:
         """Without objects and goals the frames are independent, and are spread over the cores."""
 
-        def classify(frame: Frame) -> tuple[Frame, Result | InputError]:
-            try:
-                return frame, self._player.engine.pipeline.centre_only(frame)
-            except InputError as error:
-                return frame, error
+        pipeline = self._player.engine.pipeline
 
-        frames = (message for message in self._player.timed(self._playback) if isinstance(message, Frame))
-        for frame, result in parallel_map(classify, frames):
+        def frames() -> Iterator[tuple[Frame, bool]]:
+            for frame in (
+                message for message in self._player.timed(self._playback) if isinstance(message, Frame)
+            ):
+                try:
+                    yield frame, pipeline.stream.is_repeat(frame)
+                except InputError as error:
+                    self._playback.drop_frame(frame, error)
+
+        def classify(job: tuple[Frame, bool]) -> tuple[Frame, Result | InputError]:
+            try:
+                return job[0], pipeline.centre_only(*job)
+            except InputError as error:
+                return job[0], error
+
+        for frame, result in parallel_map(classify, frames()):
             if isinstance(result, InputError):
                 self._playback.drop_frame(frame, result)
             else:

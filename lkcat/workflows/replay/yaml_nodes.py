@@ -9,10 +9,9 @@ import yaml
 from pydantic import BeforeValidator, TypeAdapter, ValidationError, WrapValidator
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from lkcat.errors import MAX_QUERY_LENGTH, InputError
+from lkcat.errors import MAX_NESTING, MAX_QUERY_LENGTH, InputError
 
 MAX_BYTES = 2**18
-MAX_DEPTH = 20  # lists and blocks inside each other
 MAX_ENTRIES = 1_000  # of one list or block
 MAX_VALUES = 100_000  # in all, where an alias counts as what it stands for
 _PROBLEMS = {
@@ -35,8 +34,8 @@ class _LimitedLoader(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         event, before = self.peek_event(), self.count
         self.depth += 1
-        if self.depth > MAX_DEPTH and isinstance(event, yaml.CollectionStartEvent):
-            raise LineError(event, f"nested too deeply; the limit is {MAX_DEPTH} levels")
+        if self.depth > MAX_NESTING and isinstance(event, yaml.CollectionStartEvent):
+            raise LineError(event, f"nested too deeply; the limit is {MAX_NESTING} levels")
         node: Any = super().compose_node(parent, index)
         if node.end_mark is None:
             raise LineError(event, "expected `key: value` lines or a value, not an alias of the entry itself")
@@ -95,8 +94,8 @@ def pairs(node: Node) -> list[tuple[Node, Node]]:
 
 def fields(node: Node, spellings: dict[str, str], merges: int = 0) -> dict[str, Node]:
     """A block's filled values by name. `spellings` has the keys that may stand for each, like "to|end"."""
-    if merges > MAX_DEPTH:
-        raise LineError(node, f"merge keys are nested too deeply; the limit is {MAX_DEPTH} levels")
+    if merges > MAX_NESTING:
+        raise LineError(node, f"merge keys are nested too deeply; the limit is {MAX_NESTING} levels")
     names = {key: name for name, keys in spellings.items() for key in keys.split("|")} | {"<<": "<<"}
     usual = {name: keys.split("|")[0] for name, keys in spellings.items()}
     found: dict[str, Node] = {}
