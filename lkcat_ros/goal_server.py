@@ -13,7 +13,7 @@ from rclpy.node import Node
 
 from lkcat.scene.goal import internal_error
 from lkcat_ros.activity import Running
-from lkcat_ros.spinning import REQUESTS, finished
+from lkcat_ros.spinning import REQUESTS, Pace, finished
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +31,14 @@ class GoalServer:
         self._node, self._running, self._action, self._translation = node, running, action, translation
         self._goals: dict[bytes, Any] = {}
         self._failures: dict[bytes, Exception] = {}
+        self._pace = Pace()
         self._server = ActionServer(
             node,
             action,
             name,
             self._execute,
             callback_group=ReentrantCallbackGroup(),
-            goal_callback=lambda _: GoalResponse.ACCEPT if running.activity else GoalResponse.REJECT,
+            goal_callback=self._answer,
             handle_accepted_callback=self._accept,
             cancel_callback=self._cancel,
             goal_service_qos_profile=REQUESTS,
@@ -45,6 +46,10 @@ class GoalServer:
             cancel_service_qos_profile=REQUESTS,
             result_timeout=RESULT_SECONDS,
         )
+
+    def _answer(self, _: object) -> GoalResponse:
+        self._pace.wait()
+        return GoalResponse.ACCEPT if self._running.activity else GoalResponse.REJECT
 
     def _accept(self, handle: ServerGoalHandle) -> None:
         handle.execute()  # Only schedules `_execute`.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
@@ -22,6 +23,19 @@ T = TypeVar("T")
 
 REQUESTS = QoSProfile(depth=2_000)
 """For services. The default keeps ten requests, and drops the rest of a burst without an answer."""
+ANSWER_INTERVAL = 0.008
+"""Seconds between the answers to a burst, in which a Python client reads one."""
+
+
+class Pace:
+    """Spaces a server's answers. A client keeps ten by default, and loses those that it is too slow for."""
+
+    def __init__(self) -> None:
+        self._last = 0.0
+
+    def wait(self) -> None:
+        time.sleep(max(self._last + ANSWER_INTERVAL - time.monotonic(), 0))
+        self._last = time.monotonic()
 
 
 def spin_until(executor: Executor, stop: threading.Event) -> None:

@@ -70,8 +70,9 @@ def test_fewer_views_than_a_teach_goal_needs_are_refused(model):
 def test_a_message_from_before_the_clock_was_set_does_not_stretch_the_bag(tmp_path, time):
     (topic, _, static), *others = contents(desk_bag())
     bag = ros2(tmp_path / "run", [(topic, time, static), *others])
+    clean = ros2(tmp_path / "clean", [(topic, others[0][1], static), *others])
     options = "--fetch", "a cup", "--set", "target_frame=map"
-    assert replayed(bag, *options) == replayed(desk_bag(), *options)
+    assert replayed(bag, *options) == replayed(clean, *options)
     assert run("export", bag, tmp_path / "out", "--views", 10)[0].startswith("saved 10 pictures")
 
 

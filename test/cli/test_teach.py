@@ -104,18 +104,18 @@ def test_the_demo_finds_its_cup_and_leaves_a_picture(tmp_path):
 def test_a_recording_plays_over_and_over(path, tmp_path, kind):
     source, engine = tmp_path / {"bag": "bag", "video": "film.avi"}[kind], Engine(ModelStore(path))
     if kind == "bag":
-        record(source, stream(Desk(), 2, size=(160, 120)))
+        record(source, stream(Desk(), 3, size=(160, 120)))
     else:
         film = cv2.VideoWriter(str(source), cv2.VideoWriter_fourcc(*"MJPG"), 30, (128, 128))
-        for picture in triangles(2):
+        for picture in triangles(3):
             film.write(picture)
         film.release()
     frames, stamps = play(str(source), engine), []
-    for _ in range(4):
+    for _ in range(6):
         engine.watch()
         next(frames)
         stamps.append(engine.latest.frame.stamp)
-    assert stamps[0] == stamps[2] < stamps[1] == stamps[3]
+    assert stamps[:3] == stamps[3:] == sorted(set(stamps))
     with pytest.raises(InputError, match="no video"):
         next(play(str(tmp_path / "nothing.mp4"), engine))
 

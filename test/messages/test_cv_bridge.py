@@ -74,7 +74,7 @@ def test_depth_equals_that_of_cv_bridge(bridged, name):
 
 
 def test_replay_imports_nothing_of_ros_and_no_scikit_learn():
-    code = "import sys, lkcat.workflows.replay; print(*sys.modules)"
+    code = "import sys, lkcat.workflows.replay.run; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "lkcat.messages.decode" in modules
     assert not {"cv_bridge", "rclpy", "sensor_msgs", "sklearn"} & set(modules)

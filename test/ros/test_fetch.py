@@ -19,6 +19,7 @@ from tf2_msgs.msg import TFMessage
 
 from lkcat.sources import desk
 from lkcat_ros.fetch_client import stand_off
+from lkcat_ros.spinning import ANSWER_INTERVAL
 
 Code = Fetch.Result
 
@@ -190,9 +191,11 @@ def test_every_goal_and_call_of_a_burst_is_answered(rig, cup_shot):
         rig.fetch("a giraffe")
         rig.call(ListCategories, "list_categories")
         for _ in range(2):
+            began = time.monotonic()
             sent = rig.burst(Fetch, 150, query="a bottle", timeout=0.5)
             calls = [rig.ask(ListCategories, "list_categories") for _ in range(150)]
             answers = [rig.outcome(goal).get_result_async() for goal in sent]
+            assert time.monotonic() - began > 149 * ANSWER_INTERVAL, "too quick for a client that keeps ten"
             codes = {rig.outcome(answer).result.error_code for answer in answers}
             assert codes <= {Code.SUPERSEDED, Code.NOT_SEEN, Code.NO_CAMERA}
             assert all(rig.outcome(call).success for call in calls)

@@ -38,6 +38,8 @@ from lkcat.sources.desk import OPTICAL_FRAME, WORLD_FRAME
 PATIENCE = float(os.environ.get("LKCAT_TEST_PATIENCE", 120))
 """Seconds after which waiting counts as a hang. It covers compiling on a loaded machine."""
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ANSWERS = QoSProfile(depth=1_000)
+"""The rig reads answers only while it waits, so it must keep those that come meanwhile."""
 
 _numbers = itertools.count()
 
@@ -177,7 +179,7 @@ class Rig:
     def ask(self, kind, name, **fields):
         """The future of a call to one of the node's services."""
         if name not in self._clients:
-            self._clients[name] = self.node.create_client(kind, f"lkcat/{name}")
+            self._clients[name] = self.node.create_client(kind, f"lkcat/{name}", qos_profile=ANSWERS)
             self._connect(self._clients[name].service_is_ready)
         return self._clients[name].call_async(kind.Request(**fields))
 
@@ -207,7 +209,13 @@ class Rig:
     def send(self, action, **fields):
         """A goal whose acceptance or rejection is known."""
         if action not in self._clients:
-            self._clients[action] = ActionClient(self.node, action, f"lkcat/{action.__name__.lower()}")
+            self._clients[action] = ActionClient(
+                self.node,
+                action,
+                f"lkcat/{action.__name__.lower()}",
+                goal_service_qos_profile=ANSWERS,
+                result_service_qos_profile=ANSWERS,
+            )
             self._connect(self._clients[action].server_is_ready)
         feedback = []
         sent = self._clients[action].send_goal_async(
