@@ -17,12 +17,13 @@ import click
 import cv2
 import numpy as np
 from huggingface_hub import hf_hub_download
-from safetensors.numpy import load, load_file
+from safetensors.numpy import load_file
 
+from lkcat.networks.built import start_session
 from lkcat.networks.dinov2 import Dinov2
 from lkcat.networks.graph import Graph
 from lkcat.networks.runtime import Network
-from lkcat.networks.weights import read_weights
+from lkcat.networks.weights import DINOV2
 
 if TYPE_CHECKING:
     from sklearn.linear_model import LogisticRegression
@@ -30,20 +31,8 @@ if TYPE_CHECKING:
 
 class ConvNet(Graph):
     def __init__(self, repository: str, size: int) -> None:
-        super().__init__(load_file(hf_hub_download(repository, "model.safetensors")), size)
-
-    def conv(self, x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
-        """A convolution with its batch norm folded in."""
-        w = self.weights
-        kernel = w[f"{name}.weight"]
-        bias = w.get(f"{name}.bias", np.zeros(len(kernel), np.float32))
-        if norm:
-            gain = w[f"{norm}.weight"] / np.sqrt(w[f"{norm}.running_var"] + 1e-5)
-            kernel = kernel * gain[:, None, None, None]
-            bias = w[f"{norm}.bias"] - w[f"{norm}.running_mean"] * gain
-        groups = len(kernel) if name.endswith("conv_dw") else 1
-        pads = [kernel.shape[-1] // 2] * 4
-        return self.op("Conv", x, kernel, bias, group=groups, strides=[stride] * 2, pads=pads)
+        super().__init__(load_file(hf_hub_download(repository, "model.safetensors")))
+        self.input("image", 1, 3, size, size)
 
 
 def mobilenet_v3_small(size: int) -> bytes:
@@ -87,7 +76,7 @@ def resnet18(size: int) -> bytes:
 
 
 def dinov2_small(size: int) -> bytes:
-    g = Dinov2(load(read_weights()), size)
+    g = Dinov2(DINOV2.tensors(), size)
     return g.serialise(g.class_token())
 
 
@@ -103,7 +92,7 @@ PEERS = {
 def embedder(name: str) -> Network:
     """The peer as a function, on one thread, from a BGR picture of any shape to its unit embedding."""
     build, size = PEERS[name]
-    return Network(build(size))
+    return Network(start_session(build(size)))
 
 
 def fit_head(embeddings: np.ndarray, categories: Sequence[str]) -> LogisticRegression:

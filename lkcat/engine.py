@@ -86,6 +86,8 @@ class Engine:
         """The newest result, while somebody watches."""
         self.ruled_out: frozenset[str] = frozenset()
         """Categories whose absence is being checked, so that no new object may wait for its turn."""
+        self.sought: frozenset[str] = frozenset()
+        """Further names for the detector."""
         self._fetches: tuple[FetchGoal, ...] = ()
         self._teach: TeachGoal | None = None
         self._focus: tuple[object, Focus | None] = None, None
@@ -149,11 +151,12 @@ class Engine:
         fetches = [goal for goal in self._fetches if not goal.outcome.done()]
         teach = [self._teach] if self._teach and self._teach.gathering else []
         needs_outlines = any(goal.request.track or stream.expects_depth for goal in teach)
-        if looks := bool(objects or watched or fetches or needs_outlines or self._is_memory_due(frame.stamp)):
+        idle = not (objects or watched or fetches or needs_outlines)
+        if looks := not idle or self._is_memory_due(frame.stamp):
             self._looked_at, self._depths_then = frame.stamp, stream.depths.count
         goals: list[Goal] = [*fetches, *teach]
         try:
-            result = self.pipeline.process(frame, looks, self._focus_of(fetches))
+            result = self.pipeline.process(frame, looks, self._focus_of(fetches), idle)
         except Exception as error:
             for goal in () if isinstance(error, InputError) else goals:
                 goal.crash(error)
@@ -234,7 +237,7 @@ class Engine:
         """Go on with another model. If it cannot be loaded, nothing changes."""
         with self._turn():
             store = ModelStore(name)
-            store.model.warm_up()
+            self.pipeline.prepare_for(store.model)
             with self._goals:
                 if self._teach:
                     self._teach.end(TeachCode.SUPERSEDED, f"superseded: the model {store.path} was loaded")
@@ -261,7 +264,7 @@ class Engine:
                 with self._turn():
                     self.store.refresh()
                     if self.store.model is not self.model:
-                        self.store.model.warm_up()
+                        self.pipeline.prepare_for(self.store.model)
                 complaint = ""
             except (LkcatError, OSError) as error:  # Such as a file that is still being copied.
                 if complaint != (complaint := str(error)):
@@ -300,9 +303,9 @@ class Engine:
 
     def _focus_of(self, fetches: list[FetchGoal]) -> Focus | None:
         """What the running goals want between them: the same object for as long as they are the same."""
-        if (key := ([goal.focus for goal in fetches], self.ruled_out)) != self._focus[0]:
+        if (key := ([goal.focus for goal in fetches], self.ruled_out, self.sought)) != self._focus[0]:
             wanted = frozenset().union(*(focus.categories for focus in key[0]))
-            self._focus = key, Focus(wanted, self.ruled_out) if any(key) else None
+            self._focus = key, Focus(wanted, self.ruled_out, self.sought) if any(key) else None
         return self._focus[1]
 
 

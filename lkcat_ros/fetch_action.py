@@ -38,7 +38,7 @@ def result(outcome: FetchOutcome) -> Fetch.Result:
     answer = Fetch.Result(error_code=int(outcome.code), message=outcome.message, matches=matches)
     if matches:
         best, found = matches[0], outcome.matches[0].detection
-        for name in ("category", "confidence", "track_id", "box", "has_pose", "position", "size"):
+        for name in ("category", "confidence", "basis", "track_id", "box", "has_pose", "position", "size"):
             setattr(answer, name, getattr(best, name))
         answer.pose = PoseStamped(header=best.header, pose=best.pose)
         if found.placement and found.optical:
@@ -51,6 +51,7 @@ def result(outcome: FetchOutcome) -> Fetch.Result:
             track_id=int(seen.track),
             category=seen.category or "",
             confidence=float(seen.confidence),
+            basis=seen.basis,
             colours=list(seen.colours),
             **_geometry(seen.placement),
         )
@@ -64,6 +65,7 @@ def _match(match: Match) -> Sighting:
         track_id=int(found.track),
         category=match.category,
         confidence=float(match.confidence),
+        basis=found.prediction.basis,
         colours=list(found.colours),
         box=messages.region(found.box),
         no_pose_reason=found.no_pose.message if found.no_pose else "",

@@ -4,6 +4,7 @@ std_msgs/Header header            # The image's stamp, and the frame of the geom
 int64 track_id                    # Stays the same while the object is tracked; the `id` on ~/detections.
 string category                   # What it is.
 float32 confidence                # Probability of the category, 0 to 1.
+string basis                      # What that rests on: "views", a "name" alone, or another node's "label".
 string[] colours                  # Colour names, the main one first; none from a grey camera.
 sensor_msgs/RegionOfInterest box  # In pixels; all zero for a remembered object.
 bool has_pose                     # When false, ignore everything after `no_pose_reason`.

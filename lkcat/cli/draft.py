@@ -34,7 +34,6 @@ def command(
 
     from lkcat.engine import PerceptionSettings
     from lkcat.scene.fetch import FetchRequest
-    from lkcat.scene.world.grammar import understand
     from lkcat.sources.topics import Topics
     from lkcat.workflows.replay.draft import draft
     from lkcat.workflows.replay.job import Job
@@ -43,10 +42,10 @@ def command(
     if output and output.exists():
         raise InputError(f"{output} already exists, and may hold corrections; choose a new name")
     model = open_model(model_name)
-    for query in queries:
-        understand(query, model)
     goals = tuple(FetchRequest(query, timeout) for query in queries)
     job = Job(bag, Topics(**topics), PerceptionSettings().override(changes), objects=True, fetch=goals)
+    for query in queries:
+        job.understand(model, query)
     with tqdm(unit="frame", leave=False, disable=None) as progress:
         summary = replay(model, job, lambda result: progress.update())
     text = draft(job, summary, model.categories)

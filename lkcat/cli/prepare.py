@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from lkcat.cli.options import open_model, threads_option
+from lkcat.cli.options import open_model, set_option, threads_option
 
 
 @click.command("prepare")
@@ -12,21 +12,33 @@ from lkcat.cli.options import open_model, threads_option
 @click.option(
     "--preset", "presets", multiple=True, metavar="NAME", help="Prepare this preset; may be repeated."
 )
+@set_option
 @threads_option
-def command(model_names: tuple[str, ...], presets: tuple[str, ...]) -> None:
+def command(model_names: tuple[str, ...], presets: tuple[str, ...], changes: dict[str, str]) -> None:
     """Download and compile now, so that later starts are quick and need no network.
 
-    Without a MODEL or a preset, all presets are prepared. Run it on the robot, as the user who runs
-    lkcat there. LKCAT_WEIGHTS may name a folder with the network's model.safetensors, in place of a download.
+    Without a MODEL or a preset, all presets are prepared. Run it on the robot, as the user who runs lkcat
+    there. --set takes the scene's settings, such as detector=never. LKCAT_WEIGHTS may name a folder with
+    the networks' files, in place of a download.
     """
-    from lkcat.model.presets import PRESETS, preset_settings
-    from lkcat.workflows.prepare import prepare_model, prepare_preset
+    from lkcat.model.model import Model
+    from lkcat.model.presets import PRESETS
+    from lkcat.scene.settings import PipelineSettings
+    from lkcat.workflows.prepare import downloads, prepare_model, prepare_preset
 
+    def announce(model: Model) -> None:
+        if files := downloads(model, settings):
+            sizes = ", ".join(f"{file.repository}/{file.name} ({file.megabytes} MB)" for file in files)
+            click.echo(f"{sum(file.megabytes for file in files)} MB to download: {sizes}", err=True)
+
+    settings = PipelineSettings().override(changes)
     for name in model_names:
-        prepare_model(open_model(name))
+        announce(model := open_model(name))
+        prepare_model(model, settings)
         click.echo(f"model {click.format_filename(name)} is ready")
-    chosen = presets if presets or model_names else PRESETS
+    chosen = map(Model.empty, presets if presets or model_names else PRESETS)
     # Those that need no download come first, and are ready even if that fails.
-    for preset in sorted(chosen, key=lambda name: preset_settings(name).cues.learned):
-        prepare_preset(preset)
-        click.echo(f"preset {preset} is ready")
+    for model in sorted(chosen, key=lambda model: model.settings.cues.learned):
+        announce(model)
+        prepare_preset(model.preset, settings)
+        click.echo(f"preset {model.preset} is ready")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -65,7 +67,7 @@ def command(
     import lkcat
     from lkcat.compute.memory import reuse_large_blocks
     from lkcat.scene.fetch import FetchRequest
-    from lkcat.scene.world.grammar import understand
+    from lkcat.scene.world.grammar import NoWordError
     from lkcat.sources.topics import Topics
     from lkcat.teaching.store import current_path
     from lkcat.views.overlay import draw_result
@@ -81,8 +83,6 @@ def command(
     try:
         reuse_large_blocks()
         model = lkcat.load(model_path := current_path(model_name))
-        for query in queries:
-            understand(query, model)
         goals = tuple(FetchRequest(query, timeout) for query in queries)
         common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
         common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
@@ -90,6 +90,9 @@ def command(
             replace(job, settings=job.settings.override(changes))
             for job in _jobs(common, bags, expect, output)
         ]
+        for job, query in itertools.product(jobs, queries):
+            with contextlib.suppress(NoWordError):  # The goal says so, as its answer.
+                job.understand(model, query)
         if len(jobs) > 1 or cluster:
             summaries = list(_replay_many(model_path, jobs, cluster, as_json))
         else:

@@ -6,14 +6,16 @@ import functools
 import math
 from typing import Any
 
+from lkcat.errors import MAX_NAME_LENGTH
 from lkcat.messages.compressed import compressed_pixels
 from lkcat.messages.depth import depth_metres
 from lkcat.messages.raw import raw_pixels
 from lkcat.messages.rvl import decode_rvl
 from lkcat.pictures.box import Box
+from lkcat.pictures.folders import is_reserved
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame, Label
 from lkcat.scene.stamps import SECOND
 
 _MAX_COORDINATE = 1e6
@@ -59,7 +61,7 @@ def decode_transforms(message: Any, static: bool = False) -> list[Transform]:
 
 def decode_boxes(message: Any) -> Boxes:
     """A Detection2DArray. A turned box becomes the upright one around it; one without area is left out."""
-    boxes = []
+    boxes, labels = [], []
     for detection in message.detections:
         box = detection.bbox
         centre = getattr(box.center, "position", box.center)  # Before vision_msgs 4 it has x and y itself.
@@ -68,4 +70,22 @@ def decode_boxes(message: Any) -> Boxes:
             cos, sin = abs(math.cos(box.center.theta)), abs(math.sin(box.center.theta))
             width, height = box.size_x * cos + box.size_y * sin, box.size_x * sin + box.size_y * cos
             boxes.append(Box(*map(round, (centre.x - width / 2, centre.y - height / 2, width, height))))
-    return Boxes(stamp_of(message), tuple(boxes))
+            labels.append(_label(detection.results))
+    return Boxes(stamp_of(message), tuple(boxes), tuple(labels) if any(labels) else ())
+
+
+def _label(results: Any) -> Label | None:
+    """The likeliest class that is a name, and not a number that only its sender can read."""
+    hypotheses = (
+        getattr(result, "hypothesis", None) for result in results
+    )  # Before vision_msgs 3 there is none.
+    named = [
+        one
+        for one in hypotheses
+        if one and any(map(str.isalpha, one.class_id)) and not is_reserved(one.class_id)
+    ]
+    if not (best := max(named, key=lambda one: one.score, default=None)):
+        return None
+    return Label(
+        " ".join(best.class_id.split())[:MAX_NAME_LENGTH], float(best.score) if 0 < best.score <= 1 else 1.0
+    )

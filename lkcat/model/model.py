@@ -92,6 +92,12 @@ class Model:
         return tuple(self.categories[label] for label in self.examples.taught)
 
     @cached_property
+    def own_categories(self) -> frozenset[str]:
+        """Those that the user gave views of. A shipped model's views have no pixels."""
+        views = (view for view in self.examples.views if view.label >= 0 and (view.jpeg or not self.base))
+        return frozenset(self.categories[view.label] for view in views)
+
+    @cached_property
     def cost(self) -> float:
         """The nominal milliseconds of one `classify`. It follows from the settings, and is never measured."""
         return sum(cue.cost for cue in self.cues.each.values())

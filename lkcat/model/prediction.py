@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from lkcat.pictures.box import Box
+
+Basis = Literal["views", "name", "label"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Prediction:
     """The probability of each category. What they lack to one is that of "unknown"."""
     box: Box
     """The part of the picture that was looked at."""
+    basis: Basis = "views"
+    """What it rests on: the model's views, the detector's knowledge of a name, or another node's label."""
 
     def as_json(self) -> dict[str, Any]:
-        return {**vars(self), "box": list(self.box)}
+        return {**{key: value for key, value in vars(self).items() if key != "basis"}, "box": list(self.box)}

@@ -7,22 +7,28 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from lkcat.compute.linear import Floats
 
 RUNTIME_DOMAIN = "com.microsoft"
 """Where onnxruntime keeps its fused operators."""
+_BATCH_EPSILON = 1e-5
 
 
 class Graph:
-    """Collects the nodes of a network whose input, "image", is [1, 3, size, size]. Tensors go by name."""
+    """Collects the nodes of a network. Tensors go by name."""
 
-    def __init__(self, weights: Mapping[str, Floats], size: int) -> None:
+    def __init__(self, weights: Mapping[str, Floats]) -> None:
         self.weights = weights
-        self.size = size
+        self._inputs: list[ValueInfoProto] = []
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+
+    def input(self, name: str, *shape: int | str, kind: int = TensorProto.FLOAT) -> str:
+        """A side that has a name in place of a length may vary."""
+        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
+        return name
 
     def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         """Add a node and name its first output. Arrays among the inputs become constants."""
@@ -38,11 +44,33 @@ class Graph:
     def reshape(self, x: str, *shape: int) -> str:
         return self.op("Reshape", x, np.array(shape, np.int64))
 
+    def part(self, x: str, start: int, end: int) -> str:
+        """A slice along the second axis."""
+        return self.op("Slice", x, *(np.array([value], np.int64) for value in (start, end, 1)))
+
+    def parameters(self, name: str) -> tuple[Floats, Floats]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+
+    def conv(self, x: str, name: str, norm: str = "", stride: int = 1) -> str:
+        """A convolution with its batch norm folded in."""
+        kernel = self.weights[f"{name}.weight"]
+        bias = self.weights.get(f"{name}.bias", np.zeros(len(kernel), np.float32))
+        if norm:
+            scale, shift = self.parameters(norm)
+            gain = scale / np.sqrt(self.weights[f"{norm}.running_var"] + _BATCH_EPSILON)
+            kernel, bias = (
+                kernel * gain[:, None, None, None],
+                shift - self.weights[f"{norm}.running_mean"] * gain,
+            )
+        groups = len(kernel) if kernel.shape[1] == 1 else 1
+        pads = [kernel.shape[-1] // 2] * 4
+        return self.op("Conv", x, kernel, bias, group=groups, strides=[stride] * 2, pads=pads)
+
     def serialise(self, *outputs: str) -> bytes:
         graph = helper.make_graph(
             self._nodes,
             "lkcat",
-            [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, self.size, self.size])],
+            self._inputs,
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
             self._constants,
         )
@@ -51,6 +79,6 @@ class Graph:
 
     def _constant(self, value: NDArray[Any]) -> str:
         name = f"c{len(self._constants)}"
-        array = value.astype(np.float32) if value.dtype.kind == "f" else value
+        array = value.astype(np.float32) if value.dtype == np.float64 else value
         self._constants.append(numpy_helper.from_array(array, name))
         return name

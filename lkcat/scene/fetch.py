@@ -113,8 +113,9 @@ class FetchGoal(Goal[FetchOutcome]):
 
     def use_model(self, model: Model) -> None:
         """Read the request against a model. One that no longer knows the category ends the goal."""
+        self._labels = self._pipeline.stream.labels
         try:
-            query = understand(self.request.query, model)
+            query = understand(self.request.query, model, self._pipeline.settings, self._labels or None)
             self._query = replace(query, region=self.request.region, skip=self.request.skip)
             self.focus, self._agreements, self._matches = Focus(self._query.categories), {}, ()
         except NotUnderstoodError as error:
@@ -139,6 +140,8 @@ class FetchGoal(Goal[FetchOutcome]):
     def observe(self, result: Result) -> None:
         if self._taken_before(result.frame) or not self._admit(result):
             return
+        if self._labels != self._pipeline.stream.labels:
+            self.use_model(self._pipeline.model)
         self.latest = result
         if self._target and self._target != result.pose_frame:
             result = result.in_frame(
@@ -274,6 +277,7 @@ class FetchGoal(Goal[FetchOutcome]):
         if matches := self._matches:
             name, found = matches[0].category, matches[0].detection
             message = f"found {name}" + (f" ({found.category})" if found.category != name else "")
+            message += " by its name alone" * (found.prediction.basis == "name")
             if found.distance is not None:
                 message += f" at {found.distance:.2f} m"
             if found.no_pose:

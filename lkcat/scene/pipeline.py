@@ -16,6 +16,7 @@ from lkcat.scene.detection.depth.detector import DepthDetector
 from lkcat.scene.detection.depth.segmentation import segment
 from lkcat.scene.detection.detector import Candidate, Detector
 from lkcat.scene.detection.external import ExternalBoxes
+from lkcat.scene.detection.learned.detector import WORTH_A_TRACK, LearnedDetector
 from lkcat.scene.detection.localising import localise
 from lkcat.scene.detection.outlines import OutlineDetector
 from lkcat.scene.geometry.camera import Camera
@@ -33,7 +34,9 @@ from lkcat.scene.stamps import MAX_REORDER
 from lkcat.scene.tracking.association import assign
 from lkcat.scene.tracking.track import Track
 from lkcat.scene.tracking.tracker import Tracker
+from lkcat.scene.world.grammar import NoWordError, understand
 from lkcat.scene.world.object_map import ObjectMap, Sighting
+from lkcat.scene.world.query import Query, as_asked
 
 
 class Pipeline:
@@ -41,7 +44,8 @@ class Pipeline:
 
     With `live`, a frame waits a moment for a late transform; otherwise feed transforms ahead of frames.
     Under the attention `auto`, the first detector that has its input serves a frame: `detectors` of
-    your own, then another node's boxes, depth, and the picture's outlines.
+    your own, then another node's boxes, depth, and the picture's outlines. The learned detector adds to
+    depth, and takes the place of outlines.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class Pipeline:
         self.stream = CameraStream(live)
         self._depth = DepthDetector()
         self._detectors: tuple[Detector, ...] = (*detectors, ExternalBoxes(), self._depth, OutlineDetector())
+        self._learned = LearnedDetector(live)
         self._tracker, self._schedule, self._map = Tracker(), Schedule(), ObjectMap()
 
     def add(self, message: Camera | Transform | Depth | Boxes) -> None:
@@ -70,8 +75,13 @@ class Pipeline:
             else:
                 self.add(message)
 
-    def process(self, frame: Frame, objects: bool = True, focus: Focus | None = None) -> Result:
-        """Classify the centre crop and, with `objects`, all in view. Bad pixels raise `InputError`."""
+    def process(
+        self, frame: Frame, objects: bool = True, focus: Focus | None = None, idle: bool = False
+    ) -> Result:
+        """Classify the centre crop and, with `objects`, all in view. Bad pixels raise `InputError`.
+
+        With `idle`, nobody waits for the answer, so the learned detector works less often.
+        """
         model, settings, repeated = self.model, self.settings, self.stream.is_repeat(frame)
         if not objects or settings.attention == "centre":
             self.stream.skip(frame, settings)
@@ -79,14 +89,17 @@ class Pipeline:
             return self.centre_only(frame, repeated)
         observation = self.stream.observe(frame, settings)
         self._follow_restart()
-        attention, found = self._detect(observation, settings)
+        asked, weak = (focus.names, focus.weak) if focus else (frozenset(), False)
+        attention, found = self._detect(observation, settings, by_name := settings.uses_detector(model))
+        if by_name and (attention == "picture" or (attention == "depth" and found is not None)):
+            found = self._learned.complete(observation, found, model, settings, asked, idle, weak)
         scene = self._depth.scene(observation, settings)
         candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
         tracks = self._tracker.follow(observation, candidates, model)
-        unnamed = [track for track in tracks if not track.candidate.prediction]
+        unnamed = [track for track in tracks if _needs_the_model(track.candidate, model)]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications)
-        centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence)
-        reported = sorted(distinct_objects(tracks), key=lambda track: track.id)
+        centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence, asked)
+        reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)
         self._tracker.conclude(
             {track.id: track.evidence for track in tracks}, {track.id for track in reported}
         )
@@ -128,18 +141,31 @@ class Pipeline:
                 return [replace(s, frame_id=target, placement=s.placement.moved(motion)) for s in sightings]
         return sightings
 
+    def understand(self, text: str) -> Query:
+        """A request, by all the names that this pipeline can find."""
+        return understand(text, self.model, self.settings, self.stream.labels or None)
+
+    def prepare_for(self, model: Model) -> None:
+        """Load all that a model needs here, before it is put to work."""
+        model.warm_up()
+        if self.settings.uses_detector(model):
+            self._learned.warm_up()
+            understand("a cup", model, self.settings)
+
     def warm_up(self) -> None:
         """Compile and import everything, so that the first frames are not slow."""
-        self.model.warm_up()
+        self.prepare_for(self.model)
         colour_shares(np.zeros((1, 3), np.uint8))
         segment(Surface.of(np.ones((48, 64), np.float32), Camera(64, 48, 50.0, 50.0, 32.0, 24.0)))
         assign(np.ones((1, 1)))
 
     def _detect(
-        self, observation: Observation, settings: PipelineSettings
+        self, observation: Observation, settings: PipelineSettings, by_name: bool
     ) -> tuple[str, list[Candidate] | None]:
         for detector in self._detectors:
             is_chosen = settings.attention in ("auto", detector.name)
+            if is_chosen and by_name and isinstance(detector, OutlineDetector):
+                return detector.name, None
             if is_chosen and (candidates := detector.detect(observation, settings)) is not None:
                 return detector.name, candidates
         return settings.attention, None
@@ -155,22 +181,44 @@ def find_objects(
     depth_m: Metres | None = None,
     camera: Camera | None = None,
     settings: PipelineSettings | None = None,
+    names: Sequence[str] = (),
+    weak: bool = False,
 ) -> Result:
-    """Every object in a single picture, with no limit on classifications."""
+    """Every object in a single picture, with no limit on classifications.
+
+    With `names`, only those, and under these spellings. With `weak`, also the candidates that get no name.
+    """
     settings = settings or PipelineSettings()
     pipeline = Pipeline(model, replace(settings, classifications=settings.classifications or MAX_OBJECTS))
+    queries = dict.fromkeys(names, Query(()))
+    for name in names:
+        with contextlib.suppress(NoWordError):
+            queries[name] = pipeline.understand(name)
     if depth_m is not None:
         pipeline.add(Depth(0, "", depth_m))
     if camera:
         pipeline.add(camera)
-    return pipeline.process(Frame(0, "camera", as_pixels(picture)))
+    focus = Focus(sought=frozenset().union(*(query.categories for query in queries.values())), weak=weak)
+    result = pipeline.process(Frame(0, "camera", as_pixels(picture)), focus=focus)
+    if not queries:
+        return result
+    renamed = (as_asked(found, queries) for found in result.detections)
+    return replace(result, detections=tuple(found for found in renamed if found.category or weak))
+
+
+def _needs_the_model(candidate: Candidate, model: Model) -> bool:
+    """A faint box of the networks gains nothing from the opinion of a model that was taught nothing."""
+    if candidate.prediction:
+        return False
+    is_faint = candidate.objectness and candidate.chances and max(candidate.chances.values()) < WORTH_A_TRACK
+    return not is_faint or bool(model.own_categories)
 
 
 def _detection(object_id: int, track: Track, view: Prediction | None) -> Detection:
     candidate, evidence = track.candidate, track.evidence
     return Detection(
         object_id,
-        replace(evidence.prediction or Prediction(None, None, 0.0, {}, track.box), box=track.box),
+        replace(track.verdict or Prediction(None, None, 0.0, {}, track.box), box=track.box),
         track.box,
         candidate.mask,
         track.appearance.colours,

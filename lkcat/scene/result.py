@@ -84,6 +84,7 @@ class Detection:
         return {
             "id": self.track,
             **self.prediction.as_json(),
+            "basis": self.prediction.basis,
             "box": list(self.box),
             "colours": list(self.colours),
             "position": place and list(place.position),

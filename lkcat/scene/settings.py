@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
+from lkcat.errors import MAX_CATEGORIES, SettingError
+from lkcat.model.model import Model
 from lkcat.scene.geometry.transforms import frame_name
 from lkcat.settings import Settings, setting
 
 MAX_OBJECTS = 200
 """In one frame."""
+OFFICE_THINGS = (
+    "cup, bottle, glass, can, bowl, plate, laptop, keyboard, mouse, monitor, cell phone, desk phone, remote, "
+    "headphones, book, notebook, pen, scissors, stapler, tape, calculator, box, backpack, trash can, desk lamp, "
+    "potted plant, chair, apple, banana, orange"
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,15 @@ class PipelineSettings(Settings):
         "Where objects come from; auto takes boxes while they arrive, else depth, else the picture.",
         choices=("auto", "depth", "picture", "boxes", "centre"),
     )
+    detector: str = setting(
+        "auto",
+        "Find things by name with pretrained networks; auto does so for a model with the learned cue.",
+        choices=("auto", "always", "never"),
+    )
+    names: str = setting(
+        OFFICE_THINGS, "What the detector looks for beside the model's categories and a goal."
+    )
+    box_labels: bool = setting(True, "Keep the labels of another node's boxes; else the model names them.")
     target_frame: str = setting("", "Frame of the poses; empty for the camera's optical frame.")
     fixed_frame: str = setting(
         "", "Frame of tracks and memory; empty for odom, or else the root of the tree."
@@ -41,6 +59,20 @@ class PipelineSettings(Settings):
         0,
         1000,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.listed_names) > MAX_CATEGORIES:
+            raise SettingError(f"names has more than the limit of {MAX_CATEGORIES} entries")
+
+    @cached_property
+    def listed_names(self) -> tuple[str, ...]:
+        entries = (entry.strip(" \t\r[]'\"") for entry in re.split("[,;\n]", self.names))
+        return tuple(dict.fromkeys(filter(None, entries)))
+
+    def uses_detector(self, model: Model) -> bool:
+        is_wanted = model.settings.cues.learned if self.detector == "auto" else self.detector == "always"
+        return is_wanted and self.attention in ("auto", "depth", "picture")
 
     def optical_frame(self, frame_id: str) -> str:
         """The name of the optical frame of an image with this `frame_id`."""

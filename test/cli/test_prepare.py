@@ -1,12 +1,12 @@
 import pytest
 from click.testing import CliRunner
+from lkcat.networks.cache import graph_path, read_graph
 from support.shapes import shapes
 
 import lkcat
 from lkcat.cli import lkcat as commands
 from lkcat.errors import SettingError, SetupError
 from lkcat.features import learned
-from lkcat.networks.cache import graph_path, read_graph
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 import psutil
 import pytest
+from lkcat.networks.cache import graph_path, read_graph
+from lkcat.networks.quick import evened_out
 from safetensors.numpy import load
 from support.shapes import CORNERS, shape
 
@@ -16,9 +18,7 @@ from lkcat import networks
 from lkcat.errors import SettingError, SetupError
 from lkcat.features import learned
 from lkcat.features.learned import LearnedSettings, embedder
-from lkcat.networks.cache import graph_path, read_graph
 from lkcat.networks.dinov2 import Dinov2
-from lkcat.networks.quick import evened_out
 from lkcat.networks.runtime import Network
 from lkcat.networks.weights import read_weights
 

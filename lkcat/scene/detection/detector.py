@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import cv2
@@ -14,6 +15,9 @@ from lkcat.pictures.pixels import Mask
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.sensors.observation import NoPose, Observation
 from lkcat.scene.settings import PipelineSettings
+
+ACCEPTED = 0.5
+"""The chance from which a name counts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,8 @@ class Candidate:
     """Over 0 for a proposal, of which one object may have several; the best one has the most."""
     prediction: Prediction | None = None
     """Its name and scores, from a detector that knows names. The model classifies all other candidates."""
+    chances: Mapping[str, float] = field(default_factory=dict)
+    """The probability of some names, each on its own, to be weighed with the model's answer."""
 
     def mask_in(self, box: Box, shape: tuple[int, ...]) -> Mask:
         """Where its mask lies in a picture of `box` that has this shape; nowhere if it has none."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Pixels
+from lkcat.scene.detection.detector import ACCEPTED
 from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.naming.schedule import Due
+from lkcat.scene.naming.verdict import verdict
 from lkcat.scene.tracking.track import Track
 
 _WORTH_A_THREAD_MS = 10.0
@@ -21,7 +23,7 @@ _WORTH_A_THREAD_MS = 10.0
 class Named(NamedTuple):
     centre: Prediction
     tracks: list[Track]
-    """With their evidence brought up to date."""
+    """With their evidence brought up to date, and their verdicts."""
     views: dict[int, Prediction]
     """This frame's classifications, by track."""
 
@@ -30,7 +32,9 @@ def at_least(prediction: Prediction, confidence: float) -> Prediction:
     return prediction if prediction.confidence >= confidence else replace(prediction, category=None)
 
 
-def name_tracks(pixels: Pixels, tracks: Sequence[Track], due: Due, model: Model, least: float) -> Named:
+def name_tracks(
+    pixels: Pixels, tracks: Sequence[Track], due: Due, model: Model, least: float, asked: Collection[str] = ()
+) -> Named:
     """Classify, and weigh each view. A name needs the confidence `least`, unless a detector gave it."""
     candidates, chosen = [track.candidate for track in tracks], list(due)
     jobs: list[tuple[Pixels, Box | None]] = [(pixels, None)]
@@ -52,4 +56,15 @@ def name_tracks(pixels: Pixels, tracks: Sequence[Track], due: Due, model: Model,
 
         return replace(track, evidence=track.evidence.with_view(view, track.appearance, decide))
 
-    return Named(centre, list(map(weighed, tracks)), views)
+    named, fresh = [], {}
+    for track in map(weighed, tracks):
+        named.append(
+            replace(
+                track, verdict=(said := verdict(track.candidate, track.evidence.prediction, model, asked))
+            )
+        )
+        if view := views.get(track.id):
+            fresh[track.id] = verdict(track.candidate, view, model, asked) or view
+        elif said and track.candidate.chances.get(said.category or "", 0) >= ACCEPTED:
+            fresh[track.id] = said  # The box was checked against this frame as it was carried.
+    return Named(centre, named, fresh)

@@ -22,6 +22,14 @@ class Focus:
     categories: frozenset[str] = frozenset()
     ruled_out: frozenset[str] = frozenset()
     """For these, each new track is classified at once, whatever the budget."""
+    sought: frozenset[str] = frozenset()
+    """Further names for the detector, which cost no classification."""
+    weak: bool = False
+    """Also report the candidates that get no name."""
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.categories | self.ruled_out | self.sought
 
 
 Due = dict[Track, frozenset[str] | None]

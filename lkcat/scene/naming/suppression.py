@@ -9,13 +9,16 @@ from lkcat.scene.tracking.track import Track
 _HYSTERESIS = 0.2  # Added to the merit of the proposal that stood for the object before.
 _DUPLICATE = 0.6  # Share of the smaller of two boxes within the other.
 _PART_WITHIN, _WHOLE_LARGER = 0.8, 1.5  # Share of a part within its whole, and the ratio of their areas.
+_SAME_BOX, _SAME_NAME = 0.7, 0.5  # IoU from which two of the networks' boxes are one: any, and of one name.
+_NESTED = 0.9  # The same for the share of one within another of its name.
+_KNOWN = 0.1  # The chance from which the networks have a part in a name.
 
 
-def distinct_objects(tracks: Sequence[Track]) -> list[Track]:
-    """Without duplicates, parts of objects, and tentative candidates that got no name."""
+def distinct_objects(tracks: Sequence[Track], weak: bool = False) -> list[Track]:
+    """Without duplicates and parts of objects, and unless `weak` without tentative candidates with no name."""
     kept: list[Track] = []
     for track in sorted(tracks, key=_merit, reverse=True):
-        if track.candidate.tentative and not track.evidence.category:
+        if track.candidate.tentative and not (track.category or weak):
             continue
         if not track.candidate.objectness or not (
             any(_is_duplicate(track, other) for other in kept)
@@ -26,21 +29,34 @@ def distinct_objects(tracks: Sequence[Track]) -> list[Track]:
 
 
 def _merit(track: Track) -> tuple[bool, float]:
-    confidence = track.evidence.prediction.confidence if track.evidence.prediction else 0.0
-    return bool(
-        track.evidence.category
-    ), confidence + track.candidate.objectness + _HYSTERESIS * track.reported
+    confidence = track.verdict.confidence if track.verdict else 0.0
+    objectness = 0.0 if _is_by_name(track) else track.candidate.objectness
+    return bool(track.category), confidence + objectness + _HYSTERESIS * track.reported
+
+
+def _is_by_name(track: Track) -> bool:
+    """The networks outline whole objects, and one of them often stands before another."""
+    return bool(track.candidate.chances) and (
+        not track.category or track.candidate.chances.get(track.category, 0) > _KNOWN
+    )
 
 
 def _is_duplicate(track: Track, other: Track) -> bool:
+    if _is_by_name(track):
+        is_alike = track.verdict and other.verdict and track.verdict.best == other.verdict.best
+        within = track.box.intersection(other.box).area / min(track.box.area, other.box.area)
+        return track.box.iou(other.box) > (_SAME_NAME if is_alike else _SAME_BOX) or bool(
+            is_alike and track.category and within > _NESTED
+        )
     return track.box.intersection(other.box).area > _DUPLICATE * min(track.box.area, other.box.area)
 
 
 def _is_part(track: Track, whole: Track) -> bool:
     """Whether a more distinct box of the same category holds this one."""
     return (
-        whole.candidate.objectness > track.candidate.objectness
-        and whole.evidence.category == track.evidence.category
+        not _is_by_name(track)
+        and whole.candidate.objectness > track.candidate.objectness
+        and whole.category == track.category
         and whole.box.intersection(track.box).area > _PART_WITHIN * track.box.area
         and whole.box.area > _WHOLE_LARGER * track.box.area
     )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,12 +42,19 @@ class Depth:
         return self.source() if callable(self.source) else self.source
 
 
+class Label(NamedTuple):
+    name: str
+    confidence: float
+
+
 @dataclass(frozen=True)
 class Boxes:
     """Where another node saw objects in the frame with this stamp."""
 
     stamp: int
     boxes: tuple[Box, ...]
+    labels: tuple[Label | None, ...] = ()
+    """For each box, where the node gives any."""
 
 
 Message = Frame | Depth | Boxes | Camera | Transform

@@ -13,7 +13,7 @@ from lkcat.pictures.box import Box
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.rigid import Matrix, move
 from lkcat.scene.geometry.surface import NEAREST, Surface
-from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame
 from lkcat.scene.sensors.thumbnail import Thumbnail
 
 
@@ -71,7 +71,7 @@ class Observation:
     depth: PairedDepth | None
     no_depth: NoPose | None
     """Set exactly when `depth` is None."""
-    boxes: tuple[Box, ...] | None
+    boxes: Boxes | None
     """Those of another node, moved to this frame; None while none arrive."""
 
     def clipped(self, box: Box) -> Box:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 import math
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.errors import InputError
-from lkcat.pictures.box import Box
+from lkcat.errors import MAX_CATEGORIES, InputError
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.rigid import Matrix
 from lkcat.scene.geometry.surface import Surface
@@ -48,6 +48,8 @@ class CameraStream:
         self.laps = Laps()
         self.depths: Inbox[Depth] = Inbox(_KEPT_DEPTHS)
         self._boxes: Inbox[Boxes] = Inbox(_KEPT_FRAMES)
+        self.labels: tuple[str, ...] = ()
+        """All that another node has given its boxes so far."""
         self._camera: Camera | None = None
         self._thumbnails: deque[Thumbnail] = deque(maxlen=_KEPT_FRAMES)
         self._surface: tuple[tuple[Depth, Camera], Surface] | None = None
@@ -65,6 +67,8 @@ class CameraStream:
                 self.depths.add(message)
             case Boxes():
                 self._boxes.add(message)
+                new = {label.name for label in message.labels if label} - {*self.labels}
+                self.labels += tuple(sorted(new)[: MAX_CATEGORIES - len(self.labels)])
 
     @property
     def expects_depth(self) -> bool:
@@ -127,12 +131,14 @@ class CameraStream:
         except TransformError:
             return None
 
-    def _pair_boxes(self, settings: PipelineSettings) -> tuple[Box, ...] | None:
+    def _pair_boxes(self, settings: PipelineSettings) -> Boxes | None:
         paired = self._boxes.pair(self._thumbnails, settings.depth_tolerance, settings.max_depth_age)
         if paired is None:
             return None
         motion = picture_motion(paired[1], self._thumbnails[0])
-        return tuple(moved_box(box, motion) for box in paired[0].boxes[:MAX_OBJECTS])
+        return replace(
+            paired[0], boxes=tuple(moved_box(box, motion) for box in paired[0].boxes[:MAX_OBJECTS])
+        )
 
     def _pair_depth(
         self, frame: Frame, optical: str, fixed: str, pose: Matrix | None, settings: PipelineSettings

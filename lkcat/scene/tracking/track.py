@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.geometry.placement import Placement
@@ -34,3 +35,9 @@ class Track:
     """It counted as an object when it was last seen."""
     missed: int = 0
     """Observations since then."""
+    verdict: Prediction | None = None
+    """What it is, by its evidence and the detector's names. Naming sets it for the present frame."""
+
+    @property
+    def category(self) -> str | None:
+        return self.verdict.category if self.verdict else None

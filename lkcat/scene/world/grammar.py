@@ -7,20 +7,25 @@ the robot to the wrong object. A category's name wins over the grammar.
 from __future__ import annotations
 
 import difflib
+import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
 from lkcat.errors import MAX_QUERY_LENGTH, InputError
 from lkcat.model.model import Model
+from lkcat.scene.detection.learned.things import thing_called, things
+from lkcat.scene.detection.learned.words import is_english
+from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.world.query import Order, Query, Wanted
 
 Words = tuple[str, ...]
 
 _HINTS, _SIMILAR_SPELLING = 3, 0.65
 """How many names are suggested for an unknown one, and their least `difflib` ratio."""
+_LEXICONS = 8
 
 
 class NotUnderstoodError(InputError):
@@ -29,6 +34,10 @@ class NotUnderstoodError(InputError):
 
 class UnknownCategoryError(InputError):
     """A request for something that the model was never taught."""
+
+
+class NoWordError(UnknownCategoryError):
+    """A name with something in it that is no word, and so can never be found."""
 
 
 class _Role(Enum):
@@ -101,8 +110,14 @@ def _inflections(words: Words) -> Iterator[Words]:
     return ((*head, form) for form in forms if (form,) not in _GRAMMAR)
 
 
-def _lexicon(names: list[str], synonyms: Mapping[str, str]) -> dict[Words, str]:
-    """Every way to say each name. An earlier way wins: the name, the model's synonyms, everyday words."""
+@functools.lru_cache(_LEXICONS)
+def _lexicon(
+    names: tuple[str, ...], synonyms: tuple[tuple[str, str], ...], listed: tuple[str, ...] | None
+) -> dict[Words, str]:
+    """Every way to say each name. An earlier way wins: the name, the model's synonyms, everyday words.
+
+    With `listed`, those names follow, and then all everyday things.
+    """
     lexicon: dict[Words, str] = {}
 
     def add(pairs: Iterable[tuple[str, str]]) -> None:
@@ -112,11 +127,42 @@ def _lexicon(names: list[str], synonyms: Mapping[str, str]) -> dict[Words, str]:
             lexicon.setdefault(words, name)
 
     add((name, name) for name in names)
-    add((word, name) for word, name in synonyms.items() if name in names)
+    add((word, name) for word, name in synonyms if name in names)
     for row in _SAME_THING:
         known = [lexicon[words] for words in map(_words, row) if words in lexicon]
         add((word, name) for name in known[:1] for word in row)
+    if listed is not None:
+        for group in (names, listed):
+            add((name, name) for name in group)
+            add((word, name) for name in group if (thing := thing_called(name)) for word in thing.names)
+        add((word, word) for thing in things() for word in thing.names if not _is_filler(word))
     return lexicon
+
+
+def _is_filler(word: str) -> bool:
+    return _GRAMMAR.get(_words(word), (None,))[0] is _Role.FILLER
+
+
+@functools.cache
+def _words_of_things() -> frozenset[str]:
+    return frozenset(word for thing in things() for name in thing.names for word in _words(name))
+
+
+def _with_new_name(clause: list[_Token]) -> list[_Token]:
+    """The clause with one name in place of a run of words that the grammar does not know.
+
+    Beside a known name, only the words of other things count: "cup holder" is a name, and "big cup" is not.
+    """
+    places = [index for index, token in enumerate(clause) if token.role is None]
+    run = clause[places[0] : places[-1] + 1] if places else []
+    strange = {token.text for token in run if token.role is None and token.name is None}
+    is_phrase = all(token.role is None or token.text == "of" for token in run)
+    if not (is_phrase and (strange or len(run) > 1)):
+        return clause
+    if any(token.name for token in run) and not strange <= _words_of_things():
+        return clause
+    text = " ".join(token.text for token in run)
+    return [*clause[: places[0]], _Token(text, name=text), *clause[places[-1] + 1 :]]
 
 
 def _tokens(words: Words, lexicon: Mapping[Words, str]) -> Iterator[_Token]:
@@ -162,14 +208,18 @@ def _noun(clause: list[_Token], names: list[str], lexicon: Mapping[Words, str]) 
 def _advice(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
     if not names:
         return "; the model knows nothing yet, so teach it first"
+    hint = _hint(text, names, lexicon)
+    return f"{hint}{' Known' if hint else '; known'}: {', '.join(names)}"
+
+
+def _hint(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
     spellings = {" ".join(words): name for words, name in lexicon.items()}
     close = [
         spellings[s]
         for s in difflib.get_close_matches(text, spellings, n=2 * _HINTS, cutoff=_SIMILAR_SPELLING)
     ]
     close += [name for name in names if set(_words(name)) & set(text.split())]
-    hint = f"; did you mean {' or '.join(list(dict.fromkeys(close))[:_HINTS])}? Known" if close else "; known"
-    return f"{hint}: {', '.join(names)}"
+    return f"; did you mean {' or '.join(list(dict.fromkeys(close))[:_HINTS])}?" if close else ""
 
 
 def _only(role: _Role, tokens: Iterable[_Token]) -> str:
@@ -179,29 +229,51 @@ def _only(role: _Role, tokens: Iterable[_Token]) -> str:
     return values[0] if values else ""
 
 
+def _same(name: str, others: Iterable[str]) -> Iterator[str]:
+    meaning = thing_called(name) or _words(name)
+    return (other for other in others if (thing_called(other) or _words(other)) == meaning)
+
+
 def parse_query(
     text: str,
     categories: Iterable[str],
     synonyms: Mapping[str, str] | None = None,
     kinds: Mapping[str, str] | None = None,
+    listed: Sequence[str] | None = None,
+    is_word: Callable[[str], bool] = bool,
 ) -> Query:
-    """Read a request against a model's `categories`, `synonyms` and the `kinds` of its particular objects."""
+    """Read a request against a model's `categories`, `synonyms` and the `kinds` of its particular objects.
+
+    With `listed`, any other name of words is understood too, and these are the spellings that objects come with.
+    """
     if len(text) > MAX_QUERY_LENGTH:
         raise NotUnderstoodError(f"the request is over the limit of {MAX_QUERY_LENGTH} characters")
     kinds = kinds or {}
     names = list(dict.fromkeys([*categories, *filter(None, kinds.values())]))
 
     def wanted(name: str, colour: str = "") -> Wanted:
-        return Wanted(name, frozenset([name, *(own for own, kind in kinds.items() if kind == name)]), colour)
+        particular = (own for own, kind in kinds.items() if kind == name)
+        return Wanted(name, frozenset([name, *particular, *_same(name, listed or ())]), colour)
 
     if text.strip() in names:
         return Query((wanted(text.strip()),))
-    lexicon = _lexicon(names, synonyms or {})
+    lexicon = _lexicon(
+        tuple(names), tuple((synonyms or {}).items()), None if listed is None else tuple(listed)
+    )
     alternatives: list[Wanted] = []
     modifiers: list[_Token] = []
     waiting: list[str] = []  # the "red" of "a red or blue cup"
     carried: list[str] = []  # the "red" of "a red cup or bottle"
     for clause in _clauses(list(_tokens(_words(text), lexicon))):
+        clause = clause if listed is None else _with_new_name(clause)
+        new = (token.text for token in clause if token.name and _words(token.text) not in lexicon)
+        if nonsense := [
+            w for name in new for w in name.split() if w not in _words_of_things() and not is_word(w)
+        ]:
+            hint = _hint(nonsense[0], names, lexicon)
+            raise NoWordError(
+                f"{nonsense[0]!r} is no word that the detector knows{hint or '; teach the object'}"
+            )
         noun = _noun(clause, names, lexicon)
         rest = [token for token in clause if token is not noun]
         modifiers += rest
@@ -217,5 +289,12 @@ def parse_query(
     return Query(tuple(dict.fromkeys(alternatives)), Order(_only(_Role.ORDER, modifiers) or "best"))
 
 
-def understand(text: str, model: Model) -> Query:
-    return parse_query(text, model.categories, model.synonyms, model.kinds)
+def understand(
+    text: str, model: Model, settings: PipelineSettings | None = None, labels: Sequence[str] | None = None
+) -> Query:
+    """Any name is understood where the detector is at work, or where another node gives `labels`."""
+    listed = settings.listed_names if settings and settings.uses_detector(model) else None
+    is_word = bool if listed is None or labels is not None else is_english
+    if labels is not None and settings and settings.box_labels:
+        listed = (*labels, *(listed or ()))
+    return parse_query(text, model.categories, model.synonyms, model.kinds, listed, is_word)

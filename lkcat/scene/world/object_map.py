@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lkcat.model.model import Model
+from lkcat.model.prediction import Basis
 from lkcat.scene.detection.depth.scene import DepthScene
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import Matrix
@@ -38,6 +39,7 @@ class Sighting:
     stamp: int
     frame_id: str
     placement: Placement
+    basis: Basis = "views"
     distance = column = None
 
 
@@ -132,9 +134,13 @@ class ObjectMap:
     def _remember(self, track: Track, place: Placement, stamp: int) -> None:
         own = self._id_of_track[track.id]
         known = self._entries.get(own)
-        named = track.evidence.prediction or (known and known.sighting)  # It may not be classified yet.
-        category, confidence = (named.category, named.confidence) if named else (None, 0.0)
-        seen = Sighting(own, category, confidence, track.appearance.colours, stamp, self._fixed_frame, place)
+        named = track.verdict or (known and known.sighting)  # It may not be classified yet.
+        category, confidence, basis = (
+            (named.category, named.confidence, named.basis) if named else (None, 0.0, "views")
+        )
+        seen = Sighting(
+            own, category, confidence, track.appearance.colours, stamp, self._fixed_frame, place, basis
+        )
         self._entries[own] = _Entry(seen, track.appearance)
         if len(self._entries) > MAX_REMEMBERED:
             others = (entry.sighting for entry in self._entries.values() if entry.sighting is not seen)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple, Protocol, TypeVar
 
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import Vector
-from lkcat.scene.result import CROP_TRACK
+from lkcat.scene.result import CROP_TRACK, Detection
 
 
 class Described(Protocol):
@@ -117,4 +117,21 @@ def select(query: Query, objects: Iterable[D]) -> list[D]:
     categories = query.categories
     return sorted(
         (one for one in objects if one.category in categories and not query.objection(one)), key=rank
+    )
+
+
+def as_asked(found: Detection, queries: Mapping[str, Query]) -> Detection:
+    """An object with its scores for some requests alone, each under its own text."""
+    said = found.prediction
+    scores = {
+        text: max(
+            (p for name, p in said.scores.items() if query.satisfied_by(name, found.colours)), default=0.0
+        )
+        for text, query in queries.items()
+    }
+    answered = [text for text, query in queries.items() if select(query, [found])]
+    best = max(answered or scores, key=scores.__getitem__)
+    category = best if answered else None
+    return replace(
+        found, prediction=replace(said, category=category, best=best, confidence=scores[best], scores=scores)
     )

@@ -7,16 +7,14 @@ the attributes that it names.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from lkcat.errors import InputError
-from lkcat.model.model import Model
+from lkcat.model.catalogue import spelled_as
 from lkcat.scene.fetch import FetchGoal
 from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.result import Detection, Result
-from lkcat.scene.world.grammar import understand
 from lkcat.scene.world.query import Query, select
 from lkcat.workflows.replay.timeline import Timeline
 
@@ -27,6 +25,9 @@ SEE_SHARE = 0.9
 """A blurred frame now and then is no regression. What must not be seen is allowed in no frame."""
 PICTURES = 6
 """Failing frames that are kept for each check."""
+_NO_NAMES = ("nothing", "unknown", "none", "anything")
+
+Understand = Callable[[str], Query]
 
 
 class Evidence(NamedTuple):
@@ -60,16 +61,24 @@ def _no_frames(gaps: list[tuple[float, float]]) -> str:
 class SpanCheck:
     """One statement of a span. It takes whatever a fetch query can say, and "nothing"."""
 
-    def __init__(self, span: Span, text: str, wanted: bool, model: Model, length: float) -> None:
+    def __init__(
+        self,
+        span: Span,
+        text: str,
+        wanted: bool,
+        understand: Understand,
+        categories: Sequence[str],
+        length: float,
+    ) -> None:
         self.span, self._wanted = span, wanted
         self._query: Query | None = None
-        try:
-            self._query = understand(text, model)
-        except InputError:
-            if text.lower() not in ("nothing", "unknown", "none", "anything"):
-                raise
+        if text.lower() in _NO_NAMES and not spelled_as(text, categories):
             self._wanted = wanted == (text.lower() == "anything")
-        named = self._query.categories if self._query else frozenset(model.categories)
+        else:
+            self._query = understand(text)
+        named = self._query.categories if self._query else frozenset(categories)
+        self.sought = named if self._wanted and not span.centre else frozenset()
+        """The names that must be looked for."""
         self.ruled_out = frozenset() if self._wanted or span.centre else named
         """The categories that must be absent among the objects."""
         until = f"{span.end:g} s" if span.end < math.inf else "the end"
@@ -133,12 +142,12 @@ class SpanCheck:
 class FetchCheck:
     """How a goal must end. A failure as expected counts only if the goal had its chance to succeed."""
 
-    def __init__(self, fetch: Fetch, model: Model, least_frames: int) -> None:
+    def __init__(self, fetch: Fetch, understand: Understand, least_frames: int) -> None:
         """Refuses a query that can never end as expected, so that a typo does not wait for the run."""
         self.fetch, self._least_frames = fetch, least_frames
         self._at_once = fetch.outcome in (ErrorCode.NOT_UNDERSTOOD, ErrorCode.UNKNOWN_CATEGORY)
-        self._query = None if self._at_once else understand(fetch.query, model)
-        self._answer = understand(fetch.category, model) if fetch.category else None
+        self._query = None if self._at_once else understand(fetch.query)
+        self._answer = understand(fetch.category) if fetch.category else None
         self._verdict: Verdict | None = None
         self._searched = self._unsearched = 0
         self._is_grey = False

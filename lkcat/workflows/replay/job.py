@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lkcat.engine import PerceptionSettings
+from lkcat.model.model import Model
 from lkcat.pictures.pixels import Image
 from lkcat.scene.fetch import FetchRequest
 from lkcat.scene.result import Result
+from lkcat.scene.world.grammar import understand
+from lkcat.scene.world.query import Query
 from lkcat.sources.topics import Topics
 from lkcat.workflows.replay.checks import Verdict
 from lkcat.workflows.replay.timeline import Timeline
@@ -39,6 +42,10 @@ class Job:
     output: Path | None = None
     draw: Callable[[Result], Image] | None = None
     """Makes the pictures of failing frames and the debug images of `output`."""
+
+    def understand(self, model: Model, text: str) -> Query:
+        """A request, read before the bag shows which labels another node's boxes have."""
+        return understand(text, model, self.settings.scene, () if self.topics.boxes else None)
 
 
 @dataclass(frozen=True)

@@ -97,17 +97,17 @@ class Replay:
         )
 
     def _expect(self, expect: Expectations) -> None:
-        line = 0
+        line, read = 0, functools.partial(self._job.understand, self._model)
         try:
             for span in expect.spans:
                 line = span.line
                 for text, wanted in [(t, True) for t in span.see] + [(t, False) for t in span.not_see]:
-                    self._checks.append(SpanCheck(span, text, wanted, self._model, self._timeline.length))
+                    self._checks.append(
+                        SpanCheck(span, text, wanted, read, self._model.categories, self._timeline.length)
+                    )
             for fetch in expect.fetch:
                 line = fetch.line
-                self._fetch_checks.append(
-                    check := FetchCheck(fetch, self._model, self._job.settings.fetch.frames)
-                )
+                self._fetch_checks.append(check := FetchCheck(fetch, read, self._job.settings.fetch.frames))
                 request = FetchRequest(fetch.query, fetch.within, fetch.frame)
                 self._plan(fetch.at, request, functools.partial(check.conclude, photograph=self._thumbnail))
         except InputError as error:
@@ -129,8 +129,9 @@ class Replay:
             if output and isinstance(message, Transform):
                 output.add_transform(message)
             elif isinstance(message, Frame):
-                active = (check.ruled_out for check in self._checks if check.covers(message.arrived))
-                self._player.engine.ruled_out = frozenset().union(*active)
+                active = [check for check in self._checks if check.covers(message.arrived)]
+                self._player.engine.ruled_out = frozenset().union(*(check.ruled_out for check in active))
+                self._player.engine.sought = frozenset().union(*(check.sought for check in active))
             yield message
 
     def _centres(self) -> Iterator[Result]:

@@ -1,0 +1,1 @@
+"""The learned detector: things by name, from two pretrained networks."""
