@@ -1,4 +1,4 @@
-"""What is built from the published files and then kept, so that later starts need neither them nor the hub."""
+"""What is built from the published files and kept, so that later starts need neither them nor the hub."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""CLIP's byte-pair encoding. No release of the library `tokenizers` serves both Python 3.10 and today's hub."""
+"""CLIP's byte-pair encoding. The `tokenizers` for Python 3.10 would hold back the hub's client."""
 
 from __future__ import annotations
 

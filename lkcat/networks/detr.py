@@ -12,8 +12,8 @@ _LAYERS = 6
 
 
 def _layer(prefix: str, attention: str) -> Layer:
-    parts = (f"{attention}.{part}_proj" for part in ("q", "k", "v", "out"))
-    return Layer(f"{attention}_layer_norm", *parts, "final_layer_norm", "fc1", "fc2").under(prefix)
+    parts = " ".join(f"{attention}.{part}_proj" for part in ("q", "k", "v", "out"))
+    return Layer.under(prefix, f"{attention}_layer_norm {parts} final_layer_norm fc1 fc2")
 
 
 class Detr(Transformer):

@@ -11,12 +11,11 @@ from lkcat.compute.linear import Floats
 from lkcat.networks.transformer import Layer, Transformer, evened_out
 from lkcat.networks.weights import PATCH
 
-_NAMES = Layer(
-    "norm1",
-    *(f"attention.attention.{part}" for part in ("query", "key", "value")),
-    *("attention.output.dense", "norm2", "mlp.fc1", "mlp.fc2"),
-)
-LAYERS = [_NAMES.under(f"encoder.layer.{number}") for number in range(12)]
+_NAMES = """
+norm1 attention.attention.query attention.attention.key attention.attention.value attention.output.dense
+norm2 mlp.fc1 mlp.fc2
+"""
+LAYERS = [Layer.under(f"encoder.layer.{number}", _NAMES) for number in range(12)]
 _TRAINED_GRID = 37
 _CENTRE_SIGMA = 0.45
 """Of the weight on patches, where the outermost patches are at -1 and 1."""

@@ -10,11 +10,11 @@ import numpy as np
 from lkcat.compute.linear import Floats
 from lkcat.networks.built import Built
 from lkcat.networks.byte_pairs import END, START, encode
-from lkcat.networks.weights import OWLVIT
+from lkcat.networks.weights import OWLVIT, OWLVIT_GRID
 from lkcat.pictures.pixels import Image, as_bgr
 from lkcat.pictures.resize import resize
 
-PATCH, GRID, TOKENS = 32, 24, 16
+PATCH, GRID, TOKENS = 32, OWLVIT_GRID, 16
 """A patch's side in pixels, the patches along a side of the grid that it was trained on, a text's tokens."""
 _PHRASES = ("{}", "a photo of a {}.", "a photo of the small {}.", "a bad photo of the {}.")
 

@@ -9,14 +9,12 @@ from onnx import TensorProto
 
 from lkcat.compute.linear import Floats
 from lkcat.networks.graph import RUNTIME_DOMAIN
-from lkcat.networks.open_vocabulary import GRID, PATCH, TOKENS
 from lkcat.networks.transformer import Layer, Transformer, evened_out
+from lkcat.networks.weights import OWLVIT_GRID as GRID
 
-_NAMES = Layer(
-    "layer_norm1",
-    *(f"self_attn.{part}_proj" for part in ("q", "k", "v", "out")),
-    *("layer_norm2", "mlp.fc1", "mlp.fc2"),
-)
+_NAMES = """
+layer_norm1 self_attn.q_proj self_attn.k_proj self_attn.v_proj self_attn.out_proj layer_norm2 mlp.fc1 mlp.fc2
+"""
 _MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
 _DEVIATION = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
 _BIAS_EPSILON = 1e-4
@@ -27,7 +25,7 @@ class _Clip(Transformer):
     tower: str
 
     def __init__(self, weights: Mapping[str, Floats], integers: bool = False) -> None:
-        self._layers = [_NAMES.under(f"{self.tower}.encoder.layers.{number}") for number in range(12)]
+        self._layers = [Layer.under(f"{self.tower}.encoder.layers.{number}", _NAMES) for number in range(12)]
         super().__init__(evened_out(weights, self._layers), integers)
 
     def activation(self, x: str) -> str:
@@ -50,7 +48,7 @@ class OwlVision(_Clip):
 
         A vector's product with a text's unit vector followed by a 1 is the logit of that text.
         """
-        patches = self.input("patches", 1, "count", 3 * PATCH**2)
+        patches = self.input("patches", 1, "count", self.table("patch_embedding.weight")[0].size)
         cells = self.input("cells", "count", kind=TensorProto.INT64)
         filters = self.table("patch_embedding.weight").transpose(2, 3, 1, 0)
         matrix = (filters / (255 * _DEVIATION[:, None]))[:, :, ::-1].reshape(-1, self.width)
@@ -88,11 +86,12 @@ class OwlText(_Clip):
 
     def vectors(self) -> str:
         """For `tokens`, a unit vector at each. That at the end mark stands for the text."""
-        tokens = self.input("tokens", 1, TOKENS, kind=TensorProto.INT64)
+        length = len(self.table("position_embedding.weight"))
+        tokens = self.input("tokens", 1, length, kind=TensorProto.INT64)
         words = self.op("Gather", self.table("token_embedding.weight").astype(np.float16), tokens)
         x = self.op("Cast", words, to=TensorProto.FLOAT)
         x = self.op("Add", x, self.table("position_embedding.weight"))
-        x = self.encode(x, np.triu(np.full((TOKENS, TOKENS), _FORBIDDEN, np.float32), 1))
+        x = self.encode(x, np.triu(np.full((length, length), _FORBIDDEN, np.float32), 1))
         projection = self.weights["owlvit.text_projection.weight"].T
         return self.op(
             "LpNormalization", self.op("MatMul", self.norm(x, f"{self.tower}.final_layer_norm"), projection)

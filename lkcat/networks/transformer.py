@@ -27,8 +27,10 @@ class Layer(NamedTuple):
     expand: str
     shrink: str
 
-    def under(self, prefix: str) -> Layer:
-        return Layer(*(f"{prefix}.{name}" for name in self))
+    @classmethod
+    def under(cls, prefix: str, names: str) -> Layer:
+        """From the names' last parts, in the order of the fields and with spaces between."""
+        return cls(*(f"{prefix}.{name}" for name in names.split()))
 
 
 def quantise(matrix: Floats) -> tuple[np.ndarray, Floats]:

@@ -15,6 +15,8 @@ from lkcat.paths import expanded
 FOLDER_VARIABLE = "LKCAT_WEIGHTS"
 PATCH = 14
 """The side in pixels of the patch that becomes one token of DINOv2."""
+OWLVIT_GRID = 24
+"""The patches along a side of the pictures that OWL-ViT was trained on."""
 _CHUNK_BYTES = 1 << 20
 
 _log = logging.getLogger(__name__)
@@ -78,7 +80,7 @@ class Published(NamedTuple):
             return Path(hub.hf_hub_download(self.repository, self.name))
         except Exception as error:  # The hub passes on the errors of whichever HTTP client its version uses.
             raise SetupError(
-                f"cannot download {self.repository} ({type(error).__name__}): run `lkcat prepare` once with a "
+                f"cannot download {self.repository} ({type(error).__name__}): run `lkcat prepare` with a "
                 f"network, or set {FOLDER_VARIABLE} to a folder that holds {Path(self.subfolder, self.name)}"
             ) from error
 

@@ -15,8 +15,8 @@ MAX_OBJECTS = 200
 """In one frame."""
 OFFICE_THINGS = (
     "cup, bottle, glass, can, bowl, plate, laptop, keyboard, mouse, monitor, cell phone, desk phone, remote, "
-    "headphones, book, notebook, pen, scissors, stapler, tape, calculator, box, backpack, trash can, desk lamp, "
-    "potted plant, chair, apple, banana, orange"
+    "headphones, book, notebook, pen, scissors, stapler, tape, calculator, box, backpack, trash can, "
+    "desk lamp, potted plant, chair, apple, banana, orange"
 )
 
 
@@ -71,7 +71,7 @@ class PipelineSettings(Settings):
         return tuple(dict.fromkeys(filter(None, entries)))
 
     def uses_detector(self, model: Model) -> bool:
-        is_wanted = model.settings.cues.learned if self.detector == "auto" else self.detector == "always"
+        is_wanted = model.settings.cues.learned > 0 if self.detector == "auto" else self.detector == "always"
         return is_wanted and self.attention in ("auto", "depth", "picture")
 
     def optical_frame(self, frame_id: str) -> str:

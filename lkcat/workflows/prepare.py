@@ -18,7 +18,7 @@ _DETECTOR = open_vocabulary.VISION, open_vocabulary.TEXT, byte_pairs.MERGES, com
 
 
 def _needs(model: Model, settings: PipelineSettings) -> list[Built]:
-    cue = [model.settings.learned.graph] * model.settings.cues.learned
+    cue = [model.settings.learned.graph] * (model.settings.cues.learned > 0)
     return [*cue, *_DETECTOR * settings.uses_detector(model)]
 
 

@@ -15,7 +15,7 @@ _KNOWN = 0.1  # The chance from which the networks have a part in a name.
 
 
 def distinct_objects(tracks: Sequence[Track], weak: bool = False) -> list[Track]:
-    """Without duplicates and parts of objects, and unless `weak` without tentative candidates with no name."""
+    """Without duplicates, parts of objects and, unless `weak`, tentative candidates with no name."""
     kept: list[Track] = []
     for track in sorted(tracks, key=_merit, reverse=True):
         if track.candidate.tentative and not (track.category or weak):

@@ -42,11 +42,11 @@ def verdict(
         change = _OPINION * by_views.get(name, 0.0) - _SIZE_PENALTY * _misfit(name, candidate)
         odds = chance / (1 - chance) * math.exp(change)
         scores[name] = odds / (1 + odds)
-    if seen and (name := seen.category):
-        is_rivalled = any(scores[other] >= ACCEPTED > scores[name] for other in candidate.chances)
-        if name in model.own_categories or not (candidate.objectness or is_rivalled):
-            scores[name] = max(scores[name], seen.confidence)
-            return Prediction(name, name, scores[name], scores, candidate.box)
+    if seen and (known := seen.category):
+        is_rivalled = any(scores[other] >= ACCEPTED > scores[known] for other in candidate.chances)
+        if known in model.own_categories or not (candidate.objectness or is_rivalled):
+            scores[known] = max(scores[known], seen.confidence)
+            return Prediction(known, known, scores[known], scores, candidate.box)
     best = max(candidate.chances, key=lambda name: (name in asked and scores[name] >= ACCEPTED, scores[name]))
     basis: Basis = "views" if seen and seen.category == best else "name"
     accepted = best if scores[best] >= ACCEPTED else None

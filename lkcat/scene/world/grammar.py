@@ -244,7 +244,7 @@ def parse_query(
 ) -> Query:
     """Read a request against a model's `categories`, `synonyms` and the `kinds` of its particular objects.
 
-    With `listed`, any other name of words is understood too, and these are the spellings that objects come with.
+    With `listed`, the spellings that objects come with, any other name made of words is understood too.
     """
     if len(text) > MAX_QUERY_LENGTH:
         raise NotUnderstoodError(f"the request is over the limit of {MAX_QUERY_LENGTH} characters")

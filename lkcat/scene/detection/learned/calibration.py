@@ -24,7 +24,7 @@ THRESHOLD, _STEEPNESS = -2.5, 1.5
 _LEVEL, _LEVEL_QUANTILE = 0.3, 0.95
 """The weight of how high a word scores on the reference objects, as this quantile tells."""
 _SMALL, _CLOSE_UP, _LEAST_SHARE = 0.3, 0.3, 1e-3
-"""Each small box in a room is another chance to err: the weight of its log share, below that of a close-up."""
+"""Each small box is another chance to err: the weight of its log share, below that of a close-up."""
 _VAGUE, _CONCRETE = 3.0, 0.7
 """A text pays the first for each unit by which its cosine with every everyday thing is under the second."""
 

@@ -129,7 +129,7 @@ def _columns() -> dict[int, int]:
 
 @functools.lru_cache(2048)
 def _rivals(word: Word) -> NDArray[np.float32]:
-    """1 for each thing that is not the word, a kind of it, or what it is a kind of, as their last words tell."""
+    """1 for each thing that is not the word, a kind of it, or its own kind, as their last words tell."""
     names = {*word.thing.names} if word.thing else {word.text}
     heads = {name.split()[-1] for name in names}
     related = (

@@ -36,7 +36,7 @@ class _Running(NamedTuple):
 
 
 class Searches:
-    """One pass runs at a time, beside the frames: a quick one after a change, a closer one if all stays still.
+    """One pass runs at a time, beside the frames: a quick one after a change, then a closer one.
 
     With `live` no frame waits. Otherwise the first frame gets both at once, as if the robot had been
     looking before, and each other pass is awaited when the stamps say that it is due.

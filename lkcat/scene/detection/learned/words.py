@@ -46,7 +46,7 @@ def _dictionary() -> Container[str]:
 
 
 def is_english(word: str) -> bool:
-    """In the dictionary, or as common on the web as a big brand. The encoder reads a meaning into anything."""
+    """In the dictionary, or as common on the web as a big brand. The encoder reads sense into anything."""
     return word.isdecimal() or word in _dictionary() or len(encode(word)) == 1
 
 
