@@ -20,7 +20,7 @@ from lkcat.scene.detection.learned.searches import search
 from lkcat.scene.detection.learned.things import VECTORS, thing_vectors, things
 from lkcat.scene.detection.learned.words import Word
 
-REFERENCE_OBJECTS, CATALOGUE_PHOTOS, ABSENT_CLAIMED = 10, 4, 0.015
+REFERENCE_OBJECTS, CATALOGUE_PHOTOS, ABSENT_CLAIMED = 10, 4, 0.01
 
 
 def likeliest_objects(path):
@@ -30,8 +30,8 @@ def likeliest_objects(path):
 
 def absent_merits(path, names):
     found = search(kept_picture(open_picture(path)))
-    absent = [Word.of(name) for name in names if name != path.parent.name]
-    return [calibration.merit(word, found.evidence(word)).max() for word in absent]
+    absent = {word: found.evidence(word) for word in map(Word.of, {*names} - {path.parent.name})}
+    return [calibration.merit(word, seen).max() for word, seen in absent.items() if seen.common is None]
 
 
 def main(data):
@@ -43,7 +43,9 @@ def main(data):
     folders = sorted((data / "office-amazon").iterdir())
     photos = [path for folder in folders for path in sorted(folder.glob("*.jpg"))[:CATALOGUE_PHOTOS]]
     merits = [*parallel_map(lambda path: absent_merits(path, [folder.name for folder in folders]), photos)]
-    print(f"THRESHOLD: {np.quantile(merits, 1 - ABSENT_CLAIMED):.2f}; it is {calibration.THRESHOLD}")
+    print(
+        f"THRESHOLD: {np.quantile(np.concatenate(merits), 1 - ABSENT_CLAIMED):.2f}; it is {calibration.THRESHOLD}"
+    )
 
 
 if __name__ == "__main__":

@@ -224,6 +224,7 @@ class FetchGoal(Goal[FetchOutcome]):
     def _weigh(self, found: Detection) -> _Agreement:
         agreement = self._agreements.setdefault(found.track, _Agreement(deque(maxlen=self._settings.frames)))
         agreement.last_frame = self.frames
+        agreement.classified |= found.prediction.basis == "name"
         if found.view is not None:
             agreement.classified = True
             agreement.agreeing = (

@@ -16,7 +16,7 @@ MAX_OBJECTS = 200
 OFFICE_THINGS = (
     "cup, bottle, glass, can, bowl, plate, laptop, keyboard, mouse, monitor, cell phone, desk phone, remote, "
     "headphones, book, notebook, pen, scissors, stapler, tape, calculator, box, backpack, trash can, "
-    "desk lamp, potted plant, chair, apple, banana, orange"
+    "desk lamp, potted plant, apple, banana, orange"
 )
 
 

@@ -16,8 +16,8 @@ from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.sensors.observation import NoPose, Observation
 from lkcat.scene.settings import PipelineSettings
 
-ACCEPTED = 0.5
-"""The chance from which a name counts."""
+ACCEPTED, CONCEIVABLE = 0.5, 0.02
+"""The chance from which a name counts, and under which the detector has ruled it out."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,10 +20,14 @@ def distinct_objects(tracks: Sequence[Track], weak: bool = False) -> list[Track]
     for track in sorted(tracks, key=_merit, reverse=True):
         if track.candidate.tentative and not (track.category or weak):
             continue
-        if not track.candidate.objectness or not (
-            any(_is_duplicate(track, other) for other in kept)
-            or any(_is_part(track, other) for other in tracks)
-        ):
+        if _is_by_name(track):
+            is_spare = any(_repeats(track, other) for other in kept)
+        else:
+            is_spare = bool(track.candidate.objectness) and (
+                any(_is_duplicate(track, other) for other in kept)
+                or any(_is_part(track, other) for other in tracks)
+            )
+        if not is_spare:
             kept.append(track)
     return kept
 
@@ -41,21 +45,27 @@ def _is_by_name(track: Track) -> bool:
     )
 
 
+def _repeats(track: Track, other: Track) -> bool:
+    """For what the networks have judged. A segment of depth gives way only to an object of its name."""
+    is_alike = bool(track.verdict and other.verdict and track.verdict.best == other.verdict.best)
+    if is_alike and track.category and _within(track, other) > _NESTED:
+        return True
+    can_give_way = track.candidate.objectness or (is_alike and track.category)
+    return bool(can_give_way) and track.box.iou(other.box) > (_SAME_NAME if is_alike else _SAME_BOX)
+
+
+def _within(track: Track, other: Track) -> float:
+    return track.box.intersection(other.box).area / max(min(track.box.area, other.box.area), 1)
+
+
 def _is_duplicate(track: Track, other: Track) -> bool:
-    if _is_by_name(track):
-        is_alike = track.verdict and other.verdict and track.verdict.best == other.verdict.best
-        within = track.box.intersection(other.box).area / min(track.box.area, other.box.area)
-        return track.box.iou(other.box) > (_SAME_NAME if is_alike else _SAME_BOX) or bool(
-            is_alike and track.category and within > _NESTED
-        )
-    return track.box.intersection(other.box).area > _DUPLICATE * min(track.box.area, other.box.area)
+    return _within(track, other) > _DUPLICATE
 
 
 def _is_part(track: Track, whole: Track) -> bool:
     """Whether a more distinct box of the same category holds this one."""
     return (
-        not _is_by_name(track)
-        and whole.candidate.objectness > track.candidate.objectness
+        whole.candidate.objectness > track.candidate.objectness
         and whole.category == track.category
         and whole.box.intersection(track.box).area > _PART_WITHIN * track.box.area
         and whole.box.area > _WHOLE_LARGER * track.box.area

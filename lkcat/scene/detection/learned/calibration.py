@@ -44,6 +44,10 @@ def _handicap(word: Word) -> float:
     return float(_LEVEL * level + _VAGUE * max(_CONCRETE - (thing_vectors() @ word.vector).max(), 0))
 
 
+def warm_up() -> None:
+    _reference()
+
+
 def merit(word: Word, evidence: Evidence) -> Floats:
     """OWL-ViT's evidence, on one scale for all words and sizes."""
     smallness = np.log((evidence.share / _CLOSE_UP).clip(_LEAST_SHARE, 1))

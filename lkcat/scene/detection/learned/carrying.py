@@ -19,8 +19,8 @@ _REACH, _LEAST_REACH = 0.3, 3
 """How far a box may have moved against the picture: as a share of its side, and in compared pixels."""
 _COMPARED_SIDE, _LEAST_SIDE = 24, 3
 """Pixels to which a box's longer side is reduced, and below which it cannot be compared."""
-_IN_VIEW = 0.6
-"""The share of a box that must still be in the picture."""
+_IN_VIEW, _WELL_IN_VIEW = 0.6, 0.9
+"""The share of a box that must be in the picture to be carried, and to have been judged."""
 _SAME_SHADE = 40
 """Grey levels by which a channel's mean may change, since a correlation is blind to colour."""
 
@@ -54,6 +54,18 @@ class Carrier:
     @cached_property
     def is_still(self) -> bool:
         return self._is_still(self.now)
+
+    def showed(self, box: Box) -> bool:
+        """Whether the place of a box of the present frame was well inside the earlier one."""
+        back = self._back(box)
+        return back.intersection(Box(0, 0, *self.origin.frame_size)).area >= _WELL_IN_VIEW * back.area
+
+    def is_unchanged(self, box: Box) -> bool:
+        """Whether it also had the same content then."""
+        return self.showed(box) and self.carry(self._back(box)) is not None
+
+    def _back(self, box: Box) -> Box:
+        return moved_box(box, np.asarray(cv2.invertAffineTransform(self.motion), float))
 
     def carry(self, box: Box) -> Box | None:
         """Where the box's content is now, or None if it is gone, hidden or out of view."""

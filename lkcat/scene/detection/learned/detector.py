@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import functools
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,12 +11,11 @@ import numpy as np
 
 from lkcat.compute.linear import Floats
 from lkcat.model.model import Model
-from lkcat.pictures.box import Box
-from lkcat.scene.detection.detector import ACCEPTED, Candidate
+from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, Candidate
 from lkcat.scene.detection.learned import calibration
 from lkcat.scene.detection.learned.passes import load_networks
 from lkcat.scene.detection.learned.search import Search
-from lkcat.scene.detection.learned.searches import Searches
+from lkcat.scene.detection.learned.searches import KEPT_SEARCHES, Searches, Served
 from lkcat.scene.detection.learned.words import Word, is_english, words_for
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.settings import PipelineSettings
@@ -34,12 +34,13 @@ class LearnedDetector:
         self._worker = ThreadPoolExecutor(1, "lkcat-detector")
         self._searches = Searches(self._worker, live)
         self._words: tuple[object, dict[str, Word]] = None, {}
-        self._chances: tuple[object, Floats] = None, np.empty(0, np.float32)
         self._encoding: dict[Word, Future[Floats]] = {}
+        self._chances = functools.lru_cache(KEPT_SEARCHES)(_chances)
 
     @staticmethod
     def warm_up() -> None:
         load_networks()
+        calibration.warm_up()
         is_english("cup")
 
     def complete(
@@ -56,28 +57,37 @@ class LearnedDetector:
 
         Without depth, further boxes are proposed for the categories that the user taught.
         """
-        served = self._searches.serve(observation, idle)
-        words = self._ready_words(model, settings, asked)
-        if served is None:
+        served, words = self._searches.serve(observation, idle), self._ready_words(model, settings, asked)
+        if not served:
             return None if segments is None else list(segments)
-        found, carrier = served
-        if (key := (found, words)) != self._chances[0]:
-            columns = [calibration.chances(word, found.evidence(word)) for word in words.values()]
-            self._chances = key, np.reshape(columns, (-1, len(found.boxes))).T
-        chances = self._chances[1]
-        best = chances.max(axis=1, initial=0)
-        chosen = [i for i in np.argsort(-best) if best[i] >= (_WEAK if weak else WORTH_A_TRACK)]
+        newest, least = served[0], _WEAK if weak else WORTH_A_TRACK
+        proposed = [] if segments is not None else _proposals(newest.search, settings.proposals, model)
+        boxes = [*self._boxes(newest, words, min(least, CONCEIVABLE) if segments else least, proposed)]
+        for age, older in enumerate(served[1:], 1):
+            boxes += [
+                one
+                for one in self._boxes(older, words, ACCEPTED)
+                if not any(newer.carrier.showed(one.box) for newer in served[:age])
+            ]
         if segments is None:
-            chosen += _proposals(found, settings.proposals, bool(model.own_categories))
-        candidates = []
-        for index in dict.fromkeys(chosen):
-            origin = found.box(index, *carrier.origin.frame_size)
+            return [replace(one, tentative=one.objectness < _DISTINCT) for one in boxes]
+        joined = [_joined(segment, boxes, newest, words) for segment in segments]
+        return joined + [one for one in boxes if max(one.chances.values(), default=0) >= least]
+
+    def _boxes(
+        self, served: Served, words: dict[str, Word], least: float, proposed: Sequence[int] = ()
+    ) -> Iterator[Candidate]:
+        """Those that are still there and have some name with the chance `least`, the likeliest first."""
+        search, carrier = served
+        chances = self._chances(search, tuple(words.values()))
+        best = chances.max(axis=1, initial=0)
+        for index in dict.fromkeys([*np.argsort(-best)[: np.count_nonzero(best >= least)], *proposed]):
+            origin = search.box(index, *carrier.origin.frame_size)
             if origin.area and (box := carrier.carry(origin)) and box.area:
-                objectness = float(found.objectness[index])
-                tentative = segments is not None or objectness < _DISTINCT
                 named = dict(zip(words, chances[index].tolist(), strict=True))
-                candidates.append(Candidate(box, tentative=tentative, objectness=objectness, chances=named))
-        return _joined(segments or [], candidates)
+                yield Candidate(
+                    box, tentative=True, objectness=float(search.objectness[index]), chances=named
+                )
 
     def _ready_words(
         self, model: Model, settings: PipelineSettings, asked: Collection[str]
@@ -91,25 +101,25 @@ class LearnedDetector:
         return {name: word for name, word in self._words[1].items() if word not in waiting}
 
 
-def _proposals(found: Search, count: int, also_faint: bool) -> list[int]:
-    best = np.argsort(-found.objectness)[:count]
-    return [index for index in best if also_faint or found.objectness[index] >= _DISTINCT]
+def _chances(search: Search, words: tuple[Word, ...]) -> Floats:
+    """[objects, words]"""
+    columns = [calibration.chances(word, search.evidence(word)) for word in words]
+    return np.reshape(columns, (-1, len(search.boxes))).T
 
 
-def _joined(segments: Sequence[Candidate], boxes: list[Candidate]) -> list[Candidate]:
-    """Each segment takes the place of the likeliest box that shows it. `boxes` has the likeliest first."""
-    joined, rest = [], list(boxes)
-    for segment in segments:
-        if partner := next((one for one in rest if one.box.iou(segment.box) > _SAME_OBJECT), None):
-            rest.remove(partner)
-            is_named = max(partner.chances.values(), default=0) >= ACCEPTED
-            box = partner.box if is_named and partner.box.iou(segment.box) < _SAME_EXTENT else segment.box
-            segment = replace(_reframed(segment, box), chances=partner.chances)
-        joined.append(segment)
-    return joined + rest
+def _proposals(search: Search, count: int, model: Model) -> list[int]:
+    best = np.argsort(-search.objectness)[:count]
+    return [index for index in best if model.own_categories or search.objectness[index] >= _DISTINCT]
 
 
-def _reframed(segment: Candidate, box: Box) -> Candidate:
-    if box == segment.box:
-        return segment
-    return replace(segment, box=box, mask=segment.mask_in(box, (box.height, box.width)))
+def _joined(segment: Candidate, boxes: list[Candidate], newest: Served, names: Collection[str]) -> Candidate:
+    """A segment in the place of the likeliest box that shows it, which is taken out of `boxes`."""
+    partner = next((one for one in boxes if one.box.iou(segment.box) > _SAME_OBJECT), None)
+    if partner is None:
+        is_judged = newest.carrier.is_unchanged(segment.box)
+        return replace(segment, chances=dict.fromkeys(names, 0.0)) if is_judged else segment
+    boxes.remove(partner)
+    box = partner.box
+    if max(partner.chances.values(), default=0) >= WORTH_A_TRACK and box.iou(segment.box) < _SAME_EXTENT:
+        segment = replace(segment, box=box, mask=segment.mask_in(box, (box.height, box.width)))
+    return replace(segment, chances=partner.chances)

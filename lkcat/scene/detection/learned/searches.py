@@ -1,4 +1,4 @@
-"""When the networks get a frame, and which of their searches serves the frames after it."""
+"""When the networks get a frame, and which of their searches serve the frames after it."""
 
 from __future__ import annotations
 
@@ -15,10 +15,12 @@ from lkcat.scene.sensors.flow import picture_motion
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.stamps import SECOND
 
-SEARCH_TIME = SECOND // 2
+PASS_TIME = SECOND // 2
 """What a pass is taken to need on the robot. In a replay it serves the frames from so much later on."""
 IDLE_PERIOD = 2 * SECOND
 """Between two searches that only keep the memory up to date."""
+KEPT_SEARCHES = 4
+"""The older ones serve what the newer ones did not have in view."""
 
 
 def search(picture: Image) -> Search:
@@ -28,6 +30,12 @@ def search(picture: Image) -> Search:
 
 def _extended(earlier: Search | None, picture: Image) -> Search:
     return Search([*earlier.passes, run_pass(picture, CLOSER)] if earlier else [run_pass(picture, QUICK)])
+
+
+class Served(NamedTuple):
+    search: Search
+    carrier: Carrier
+    """From its frame to the present one."""
 
 
 class _Running(NamedTuple):
@@ -45,33 +53,32 @@ class Searches:
     def __init__(self, worker: Executor, live: bool) -> None:
         self._worker, self._live = worker, live
         self._running: _Running | None = None
-        self._done: tuple[Search, Carrier] | None = None
+        self._done: list[Served] = []
         self._before: Observation | None = None
 
-    def serve(self, observation: Observation, idle: bool) -> tuple[Search, Carrier] | None:
-        """The newest search that has ended, with the way from its frame to this one."""
+    def serve(self, observation: Observation, idle: bool) -> list[Served]:
+        """The searches that have ended, the newest first."""
         before, self._before, now = self._before, observation, observation.thumbnail
-        is_cut = before is None or before.lap != observation.lap or before.frame.stamp >= now.stamp
-        step = None if is_cut or before is None else picture_motion(before.thumbnail, now)
+        follows = before is not None and before.lap == observation.lap and before.frame.stamp < now.stamp
+        step = picture_motion(before.thumbnail, now) if before and follows else None
+        self._done = [Served(found, carrier.advanced(now, step)) for found, carrier in self._done]
         if self._running:
             self._running = self._running._replace(carrier=self._running.carrier.advanced(now, step))
-            self._collect(is_cut or now.stamp - self._running.carrier.origin.stamp >= SEARCH_TIME)
-        if self._done and self._done[1].now is not now:
-            self._done = self._done[0], self._done[1].advanced(now, step)
+            self._collect(not follows or now.stamp - self._running.carrier.origin.stamp >= PASS_TIME)
         if not self._running and self._is_outdated(idle):
             picture = kept_picture(observation.frame.pixels)
-            if not (self._done or self._live):
-                self._done = search(picture), Carrier.start(now)
-            else:
-                earlier = self._done[0] if self._done and self._done[1].is_still else None
+            if self._done or self._live:
+                earlier = self._done[0].search if self._done and self._done[0].carrier.is_still else None
                 self._running = _Running(self._worker.submit(_extended, earlier, picture), Carrier.start(now))
-                self._collect(is_cut)
+                self._collect(not follows)
+            else:
+                self._done = [Served(search(picture), Carrier.start(now))]
         return self._done
 
     def _is_outdated(self, idle: bool) -> bool:
-        if self._done is None:
+        if not self._done:
             return True
-        found, carrier = self._done
+        found, carrier = self._done[0]
         if carrier.is_still:
             return len(found.passes) == 1
         return not (idle and 0 < carrier.now.stamp - carrier.origin.stamp < IDLE_PERIOD)
@@ -79,4 +86,4 @@ class Searches:
     def _collect(self, is_due: bool) -> None:
         if (running := self._running) and (running.search.done() if self._live else is_due):
             self._running = None
-            self._done = running.search.result(), running.carrier
+            self._done = [Served(running.search.result(), running.carrier), *self._done][:KEPT_SEARCHES]
