@@ -20,7 +20,7 @@ from lkcat.scene.detection.learned.searches import search
 from lkcat.scene.detection.learned.things import VECTORS, thing_vectors, things
 from lkcat.scene.detection.learned.words import Word
 
-REFERENCE_OBJECTS, CATALOGUE_PHOTOS, ABSENT_CLAIMED = 10, 4, 0.01
+REFERENCE_OBJECTS, CATALOGUE_PHOTOS, ABSENT_CLAIMED = 10, 4, 0.02
 
 
 def likeliest_objects(path):
