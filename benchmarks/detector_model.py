@@ -43,9 +43,8 @@ def main(data):
     folders = sorted((data / "office-amazon").iterdir())
     photos = [path for folder in folders for path in sorted(folder.glob("*.jpg"))[:CATALOGUE_PHOTOS]]
     merits = [*parallel_map(lambda path: absent_merits(path, [folder.name for folder in folders]), photos)]
-    print(
-        f"THRESHOLD: {np.quantile(np.concatenate(merits), 1 - ABSENT_CLAIMED):.2f}; it is {calibration.THRESHOLD}"
-    )
+    threshold = np.quantile(np.concatenate(merits), 1 - ABSENT_CLAIMED)
+    print(f"THRESHOLD should be {threshold:.2f}; it is {calibration.THRESHOLD}")
 
 
 if __name__ == "__main__":

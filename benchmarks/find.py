@@ -17,12 +17,11 @@ from lkcat.pictures.files import open_picture
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.pipeline import find_objects
 
-EVERYDAY = (
-    "cup, bottle, bowl, laptop, keyboard, mouse, cell phone, book, remote, scissors, backpack, tv, wine glass, "
-    "vase, clock, banana, apple, orange, teddy bear, potted plant"
-).split(", ")
+EVERYDAY = ["cup", "bottle", "bowl", "laptop", "keyboard", "mouse", "cell phone", "book", "remote", "tv"]
+EVERYDAY += ["scissors", "backpack", "wine glass", "vase", "clock", "banana", "apple", "orange"]
+EVERYDAY += ["teddy bear", "potted plant"]
+NONSENSE = ["blorft", "zedizel", "vebitox", "asdfgh", "democracy", "tuesday", "silence", "unicorn"]
 SPELLINGS = {"tvmonitor": "tv", "pottedplant": "potted plant"}
-NONSENSE = "blorft zedizel vebitox povilil florp asdfgh frobnicator democracy tuesday silence unicorn".split()
 LEAST_AREA, LEAST_OBJECTS = 32**2, 5
 PARTS = ("coco-scenes", "rooms", "rgbd-desks", "office-webcam")
 

@@ -30,6 +30,8 @@ _RIVAL_FRAMES = 10
 """How long a match waits for other objects that may yet rank above it."""
 _LAPSE_FRAMES = 10
 """After so many frames without an object that lacks a pose, that lack no longer explains a failure."""
+_BOX_JITTER = 0.2
+"""Share of its size by which a detector's object may seem to move, as its box takes in more or less of it."""
 _POSE_WAIT = 0.6
 """Seconds into a goal that needs no pose, for which it still waits for depth that is on its way."""
 
@@ -236,6 +238,10 @@ class FetchGoal(Goal[FetchOutcome]):
         seen = f"saw {found.category}"
         if objection := self._query.objection(found):
             return _Obstacle(ErrorCode.NOT_SEEN, objection)
+        if found.prediction.basis == "name" and found.confidence < self._pipeline.settings.min_confidence:
+            return _Obstacle(
+                ErrorCode.NOT_SEEN, f"{seen} by its name alone, but only at {found.confidence:.0%}"
+            )
         if agreement.agreeing < self._settings.frames:
             return _Obstacle(ErrorCode.NOT_SEEN, f"{seen}, but not in enough frames in a row", True)
         if found.no_pose:
@@ -248,6 +254,8 @@ class FetchGoal(Goal[FetchOutcome]):
         positions = agreement.positions
         moved = max((math.dist(positions[-1], earlier) for earlier in positions), default=0.0)
         allowed = self._settings.steady * max(found.distance or 0.0, 1.0)
+        if found.prediction.basis == "name" and found.placement:
+            allowed = max(allowed, _BOX_JITTER * max(found.placement.size))
         if len(positions) < self._settings.frames or moved > allowed:
             return _Obstacle(ErrorCode.NOT_SEEN, f"{seen}, but its position is not steady", True)
         return None

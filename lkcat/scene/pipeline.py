@@ -14,7 +14,7 @@ from lkcat.pictures.colours import colour_shares
 from lkcat.pictures.pixels import Image, Metres, Pixels, as_pixels
 from lkcat.scene.detection.depth.detector import DepthDetector
 from lkcat.scene.detection.depth.segmentation import segment
-from lkcat.scene.detection.detector import Candidate, Detector
+from lkcat.scene.detection.detector import CONCEIVABLE, Candidate, Detector
 from lkcat.scene.detection.external import ExternalBoxes
 from lkcat.scene.detection.learned.detector import WORTH_A_TRACK, LearnedDetector
 from lkcat.scene.detection.localising import localise
@@ -91,13 +91,14 @@ class Pipeline:
         self._follow_restart()
         asked, weak = (focus.names, focus.weak) if focus else (frozenset(), False)
         attention, found = self._detect(observation, settings, by_name := settings.uses_detector(model))
-        if by_name and (attention == "picture" or (attention == "depth" and found is not None)):
+        if by_name := by_name and (attention == "picture" or (attention == "depth" and found is not None)):
             found = self._learned.complete(observation, found, model, settings, asked, idle, weak)
         scene = self._depth.scene(observation, settings)
         candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
         tracks = self._tracker.follow(observation, candidates, model)
-        unnamed = [track for track in tracks if _needs_the_model(track.candidate, model)]
-        due = self._schedule.due(unnamed, focus, model.cost, settings.classifications)
+        opinion_only = by_name and not model.own_categories
+        unnamed = [track for track in tracks if _needs_the_model(track.candidate, model, opinion_only)]
+        due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
         centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence, asked)
         reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)
         self._tracker.conclude(
@@ -206,12 +207,12 @@ def find_objects(
     return replace(result, detections=tuple(found for found in renamed if found.category or weak))
 
 
-def _needs_the_model(candidate: Candidate, model: Model) -> bool:
-    """A faint box of the networks gains nothing from the opinion of a model that was taught nothing."""
-    if candidate.prediction:
-        return False
-    is_faint = candidate.objectness and candidate.chances and max(candidate.chances.values()) < WORTH_A_TRACK
-    return not is_faint or bool(model.own_categories)
+def _needs_the_model(candidate: Candidate, model: Model, opinion_only: bool) -> bool:
+    """Beside the detector, a model that the user taught nothing is asked only where it can tip the scales."""
+    if candidate.prediction or not opinion_only:
+        return not candidate.prediction
+    least = WORTH_A_TRACK if candidate.objectness else CONCEIVABLE
+    return any(candidate.chances.get(name, 0) >= least for name in model.taught)
 
 
 def _detection(object_id: int, track: Track, view: Prediction | None) -> Detection:

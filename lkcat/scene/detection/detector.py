@@ -39,6 +39,10 @@ class Candidate:
     chances: Mapping[str, float] = field(default_factory=dict)
     """The probability of some names, each on its own, to be weighed with the model's answer."""
 
+    @property
+    def accepted(self) -> set[str]:
+        return {name for name, chance in self.chances.items() if chance >= ACCEPTED}
+
     def mask_in(self, box: Box, shape: tuple[int, ...]) -> Mask:
         """Where its mask lies in a picture of `box` that has this shape; nowhere if it has none."""
         if self.mask is None:

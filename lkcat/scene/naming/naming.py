@@ -11,7 +11,6 @@ from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Pixels
-from lkcat.scene.detection.detector import ACCEPTED
 from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.naming.schedule import Due
 from lkcat.scene.naming.verdict import verdict
@@ -65,6 +64,6 @@ def name_tracks(
         )
         if view := views.get(track.id):
             fresh[track.id] = verdict(track.candidate, view, model, asked) or view
-        elif said and track.candidate.chances.get(said.category or "", 0) >= ACCEPTED:
+        elif said and (said.category in track.candidate.accepted or (said.category and said.basis == "name")):
             fresh[track.id] = said  # The box was checked against this frame as it was carried.
     return Named(centre, named, fresh)

@@ -45,8 +45,18 @@ class Schedule:
         self._focus: Focus | None = None
         self._examined: set[int] = set()
 
-    def due(self, tracks: Sequence[Track], focus: Focus | None, cost_ms: float, limit: int) -> Due:
-        """The tracks to classify now, as a routine at most `limit` unless that is 0."""
+    def due(
+        self,
+        tracks: Sequence[Track],
+        focus: Focus | None,
+        cost_ms: float,
+        limit: int,
+        opinion_only: bool = False,
+    ) -> Due:
+        """The tracks to classify now, as a routine at most `limit` unless that is 0.
+
+        With `opinion_only`, the detector leads, and the routine takes one view of a track now and then.
+        """
         self._number += 1
         if focus is not self._focus:
             self._focus, self._examined = focus, set()
@@ -54,12 +64,13 @@ class Schedule:
         queue = sorted(
             tracks, key=lambda track: (self._classified_at.get(track.id, 0), track.candidate.tentative)
         )
-        routine = [track for track in queue if self._is_due(track)][:budget]
+        routine = [track for track in queue if self._is_due(track, opinion_only)][:budget]
         due: dict[Track, frozenset[str] | None] = dict.fromkeys(routine)
         wanted: list[Track] = []
         if focus and focus.categories:
-            wanted = [t for t in queue if t not in due and t.evidence.category in focus.categories]
-            others = [t for t in queue if t not in due and t not in wanted and t.id not in self._examined]
+            rest = [t for t in queue if t not in due and not t.candidate.accepted & focus.categories]
+            wanted = [t for t in rest if t.evidence.category in focus.categories]
+            others = [t for t in rest if t not in wanted and t.id not in self._examined]
             room = budget - len(routine) + (limit or min(max(budget, _LEAST_FOR_A_GOAL), _MOST_FOR_A_GOAL))
             wanted = wanted[: room - bool(others and not routine)]
             due |= dict.fromkeys([*wanted, *others][:room], focus.categories | focus.ruled_out)
@@ -74,11 +85,10 @@ class Schedule:
         self._classified_at = {track: at for track, at in self._classified_at.items() if track in ids}
         self._examined &= ids
 
-    def _is_due(self, track: Track) -> bool:
+    def _is_due(self, track: Track, opinion_only: bool) -> bool:
         evidence = track.evidence
+        is_old = self._number - self._classified_at.get(track.id, 0) >= RECHECK_FRAMES
+        if opinion_only:
+            return is_old or not evidence.views
         is_dismissed = evidence.views and track.candidate.tentative and not evidence.category
-        return (
-            not (evidence.settled or is_dismissed)
-            or self._number - self._classified_at.get(track.id, 0) >= RECHECK_FRAMES
-            or evidence.is_outdated_by(track.appearance)
-        )
+        return not (evidence.settled or is_dismissed) or is_old or evidence.is_outdated_by(track.appearance)
