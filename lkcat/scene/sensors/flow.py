@@ -13,34 +13,42 @@ from lkcat.scene.geometry.surface import Surface
 from lkcat.scene.sensors.thumbnail import Thumbnail
 
 # Lengths are in pixels of the thumbnail.
-_WINDOW = 11
+_WINDOW, _COARSE_WINDOW = 11, 9
 _MIN_POINTS, _MIN_INLIER_SHARE = 8, 0.4
-_RANSAC_ERROR = 2.0
+_ATTEMPTS = (
+    (False, 2.0, _MIN_INLIER_SHARE),
+    (True, 5.0, 0.3),
+)  # Coarse, for a swing; RANSAC's error and share.
 _PNP_ROUNDS = 4
 _INLIER_ERROR, _INLIER_MEDIANS = 0.7, 1.5  # A point is an inlier under either.
 _MAX_MEDIAN_ERROR = 1.0
 
 
-def _flow(before: Thumbnail, after: Thumbnail) -> tuple[NDArray, NDArray]:
-    """Corners and where they have gone, in pixels of the frame."""
+def _flow(before: Thumbnail, after: Thumbnail, coarse: bool = False) -> tuple[NDArray, NDArray]:
+    """Corners and where they have gone, in pixels of the frame. `coarse` halves the pictures first."""
     if before.corners is None:
         return np.empty((0, 2)), np.empty((0, 2))
+    pictures, zoom = ((before.half, after.half), 0.5) if coarse else ((before.grey, after.grey), 1.0)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before.grey, after.grey, before.corners, np.empty(0), winSize=(_WINDOW, _WINDOW)
+        pictures[0],
+        pictures[1],
+        before.corners * zoom,
+        np.empty(0),
+        winSize=(_COARSE_WINDOW if coarse else _WINDOW,) * 2,
     )
     kept = found.ravel() > 0
-    return before.corners[kept] / before.scale, moved.reshape(-1, 2)[kept] / before.scale
+    return before.corners[kept] / before.scale, moved.reshape(-1, 2)[kept] / (zoom * before.scale)
 
 
 def picture_motion(before: Thumbnail, after: Thumbnail) -> NDArray[np.float64]:
     """The shift, turn and zoom [2, 3] of the whole picture; none where it cannot be told."""
-    is_comparable = before.frame_size == after.frame_size
-    if is_comparable and not before.is_like(after) and len((flow := _flow(before, after))[0]) >= _MIN_POINTS:
-        motion, inliers = cv2.estimateAffinePartial2D(
-            *flow, ransacReprojThreshold=_RANSAC_ERROR / after.scale
-        )
-        if motion is not None and inliers.mean() > _MIN_INLIER_SHARE:
-            return np.asarray(motion, float)
+    if before.frame_size != after.frame_size or before.is_like(after):
+        return np.eye(2, 3)
+    for coarse, error, least in _ATTEMPTS:
+        if len((flow := _flow(before, after, coarse))[0]) >= _MIN_POINTS:
+            motion, inliers = cv2.estimateAffinePartial2D(*flow, ransacReprojThreshold=error / after.scale)
+            if motion is not None and inliers.mean() > least:
+                return np.asarray(motion, float)
     return np.eye(2, 3)
 
 

@@ -48,6 +48,11 @@ class Thumbnail:
         return cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
 
     @cached_property
+    def half(self) -> NDArray:
+        """`grey` at half the size."""
+        return cv2.pyrDown(self.grey)
+
+    @cached_property
     def has_colour(self) -> bool:
         return bool((self.image[::8, ::8, 0] != self.image[::8, ::8, 2]).any())
 
@@ -65,6 +70,5 @@ class Thumbnail:
     @cached_property
     def corners(self) -> NDArray | None:
         """Points [n, 2] that optical flow can follow."""
-        half = cv2.pyrDown(self.grey)
-        corners = cv2.goodFeaturesToTrack(half, _MOST_CORNERS, _CORNER_QUALITY, _CORNER_SPACING)
+        corners = cv2.goodFeaturesToTrack(self.half, _MOST_CORNERS, _CORNER_QUALITY, _CORNER_SPACING)
         return None if corners is None else 2 * corners.reshape(-1, 2)

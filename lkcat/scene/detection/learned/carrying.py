@@ -13,7 +13,7 @@ from lkcat.pictures.box import Box
 from lkcat.scene.sensors.flow import moved_box, picture_motion
 from lkcat.scene.sensors.thumbnail import Thumbnail
 
-_SAME_CONTENT = 0.6
+_SAME_CONTENT = 0.8
 """The correlation from which a box still shows what it did."""
 _REACH, _LEAST_REACH = 0.3, 3
 """How far a box may have moved against the picture: as a share of its side, and in compared pixels."""
