@@ -38,6 +38,12 @@
     console_token: ""
     # Where objects come from; auto takes boxes while they arrive, else depth, else the picture. One of auto, depth, picture, boxes, centre.
     scene.attention: "auto"
+    # Find things by name with pretrained networks; auto does so for a model with the learned cue. One of auto, always, never.
+    scene.detector: "auto"
+    # What the detector looks for beside the model's categories and a goal.
+    scene.names: "cup, bottle, glass, can, bowl, plate, laptop, keyboard, mouse, monitor, cell phone, desk phone, remote, headphones, book, notebook, pen, scissors, stapler, tape, calculator, box, backpack, trash can, desk lamp, potted plant, apple, banana, orange"
+    # Keep the labels of another node's boxes; else the model names them.
+    scene.box_labels: true
     # Frame of the poses; empty for the camera's optical frame.
     scene.target_frame: ""
     # Frame of tracks and memory; empty for odom, or else the root of the tree.

@@ -16,13 +16,13 @@ os.environ.setdefault(
 
 @pytest.fixture(scope="session")
 def weights():
-    """For tests of the learned cue. They download nothing, and in CI they never skip."""
-    from huggingface_hub import try_to_load_from_cache
+    """For tests of the networks. They download nothing, and in CI they never skip."""
+    from lkcat.networks.weights import DETR, DINOV2, OWLVIT, OWLVIT_MERGES
 
-    from lkcat.networks.weights import FILE_NAME, REPOSITORY
-
-    if not (os.environ.get("CI") or isinstance(try_to_load_from_cache(REPOSITORY, FILE_NAME), str)):
-        pytest.skip("run `lkcat prepare` once to fetch the learned cue's weights")
+    if not os.environ.get("CI") and any(
+        file.needs_download for file in (DINOV2, OWLVIT, OWLVIT_MERGES, DETR)
+    ):
+        pytest.skip("run `lkcat prepare` once to fetch the networks' weights")
 
 
 @pytest.fixture(scope="session")

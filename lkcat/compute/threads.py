@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 VARIABLE = "LKCAT_THREADS"
+_BACKGROUND_NICENESS = 10
 
 
 def thread_count() -> int:
@@ -39,6 +41,11 @@ def cap_threads(count: int = 0) -> None:
 
     cv2.setNumThreads(1)
     threadpool_limits(1)
+
+
+def background_worker(name: str) -> ThreadPoolExecutor:
+    """One thread that gets the processor when the others do not need it. Only Linux ranks single threads."""
+    return ThreadPoolExecutor(1, name, os.nice if sys.platform == "linux" else None, (_BACKGROUND_NICENESS,))
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

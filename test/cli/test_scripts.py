@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lkcat.errors import SetupError
-from lkcat.networks.weights import read_weights
+from lkcat.networks.weights import DINOV2
 
 ROOT = Path(__file__).parents[2]
 
@@ -63,4 +63,4 @@ def test_ctrl_c_during_an_import_is_one_line(script, module, how):
 def test_a_mistyped_home_is_a_mistyped_path(monkeypatch):
     monkeypatch.setenv("LKCAT_WEIGHTS", "~typo/weights")
     with pytest.raises(SetupError, match="~typo/weights"):
-        read_weights()
+        DINOV2.path()

@@ -9,18 +9,16 @@ import numpy as np
 import onnx
 import psutil
 import pytest
-from lkcat.networks.cache import graph_path, read_graph
-from lkcat.networks.quick import evened_out
 from safetensors.numpy import load
 from support.shapes import CORNERS, shape
 
-from lkcat import networks
 from lkcat.errors import SettingError, SetupError
-from lkcat.features import learned
 from lkcat.features.learned import LearnedSettings, embedder
-from lkcat.networks.dinov2 import Dinov2
+from lkcat.networks import built
+from lkcat.networks.dinov2 import LAYERS, Dinov2
 from lkcat.networks.runtime import Network
-from lkcat.networks.weights import read_weights
+from lkcat.networks.transformer import evened_out
+from lkcat.networks.weights import DINOV2
 
 pytestmark = pytest.mark.usefixtures("weights")
 
@@ -30,7 +28,7 @@ HEXAGON = shape("hexagon", 0)
 
 @pytest.fixture(scope="module")
 def published():
-    return read_weights()
+    return DINOV2.path().read_bytes()
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +43,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.delenv("LKCAT_WEIGHTS", raising=False)
 
     def start():
-        monkeypatch.setattr(learned, "_embedders", {})
+        monkeypatch.setattr(built, "_sessions", {})
         return embedder(SMALL)
 
     return start
@@ -63,7 +61,7 @@ def no_network(monkeypatch):
 
 def in_float32(weights, size):
     graph = Dinov2(weights, size)
-    return Network(graph.serialise(graph.class_token()))
+    return Network(built.start_session(graph.serialise(graph.class_token())))
 
 
 def test_shapes_lie_nearest_to_their_own_kind(embed):
@@ -85,13 +83,13 @@ def test_integers_stay_close_to_the_published_network(embed, published):
 def test_evening_out_changes_no_result(published):
     weights = load(published)
     assert np.allclose(
-        in_float32(evened_out(weights), 56)(HEXAGON), in_float32(weights, 56)(HEXAGON), atol=1e-4
+        in_float32(evened_out(weights, LAYERS), 56)(HEXAGON), in_float32(weights, 56)(HEXAGON), atol=1e-4
     )
 
 
 def test_no_pair_of_products_saturates_a_processor_without_vnni(start):
     start()
-    constants = onnx.load_from_string(read_graph(graph_path(SMALL.size))).graph.initializer
+    constants = onnx.load_from_string(SMALL.graph.kept()).graph.initializer
     matrices = [onnx.numpy_helper.to_array(c) for c in constants if c.data_type == onnx.TensorProto.INT8]
     assert len(matrices) == 4 * 12
     assert 2 * 255 * max(np.abs(matrix.astype(int)).max() for matrix in matrices) < 2**15
@@ -109,7 +107,7 @@ def test_threads_share_one_network_and_get_their_own_answers(embed):
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda crop: embedder(LearnedSettings())(crop), crops))
     assert np.array_equal(together, [embed(crop) for crop in crops])
-    assert embedder(LearnedSettings()) is embed
+    assert LearnedSettings().graph.session() is LearnedSettings().graph.session()
 
 
 def test_the_network_starts_no_threads(embed, start):
@@ -135,7 +133,7 @@ print(len(embedder(LearnedSettings(size=56))(numpy.eye(56, dtype="u1"))))
 
 
 def test_a_damaged_cache_is_built_again(start):
-    vector, path = start()(HEXAGON), graph_path(SMALL.size)
+    vector, path = start()(HEXAGON), SMALL.graph.path
     whole = path.read_bytes()
     path.write_bytes(whole[:1_000_000] + bytes(100) + whole[1_000_100:])
     assert np.array_equal(start()(HEXAGON), vector)
@@ -161,7 +159,7 @@ def test_missing_and_wrong_weights_are_refused(start, tmp_path, monkeypatch):
     (tmp_path / "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(SetupError, match="SHA-256 differs"):
         start()
-    assert not graph_path(SMALL.size).exists()
+    assert not SMALL.graph.path.exists()
 
 
 def test_without_a_network_one_line_names_both_remedies(start, no_network):
@@ -171,8 +169,6 @@ def test_without_a_network_one_line_names_both_remedies(start, no_network):
 
 @pytest.mark.parametrize("package", ["onnxruntime", "safetensors.numpy", "huggingface_hub"])
 def test_without_the_extra_the_message_names_it(start, monkeypatch, package):
-    monkeypatch.delitem(sys.modules, "lkcat.networks.runtime")
-    monkeypatch.setattr(networks, "runtime", networks.runtime)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(SetupError, match=r"pip install '\.\[learned\]'"):
         start()

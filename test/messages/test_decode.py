@@ -38,7 +38,7 @@ def test_transforms_keep_their_own_stamps():
 
 def test_boxes_of_old_and_new_vision_msgs_turned_and_invalid():
     def found(centre, width=40, height=20):
-        return Fields(bbox=Fields(center=centre, size_x=width, size_y=height))
+        return Fields(bbox=Fields(center=centre, size_x=width, size_y=height), results=[])
 
     new = Fields(position=Fields(x=100, y=50), theta=0)
     old, turned = Fields(x=100, y=50, theta=0), Fields(x=100, y=50, theta=math.pi / 2)
@@ -46,3 +46,22 @@ def test_boxes_of_old_and_new_vision_msgs_turned_and_invalid():
     boxes = decode_boxes(Fields(header=header(7, ""), detections=detections))
     assert boxes.stamp == 7
     assert boxes.boxes == (Box(80, 40, 40, 20), Box(80, 40, 40, 20), Box(90, 30, 20, 40))
+
+
+def test_a_box_keeps_its_likeliest_label_that_is_a_name():
+    def found(**scores):
+        results = [Fields(hypothesis=Fields(class_id=name, score=score)) for name, score in scores.items()]
+        return Fields(bbox=Fields(center=Fields(x=9, y=9, theta=0), size_x=4, size_y=4), results=results)
+
+    detections = [
+        found(cup=0.2, bowl=0.7),
+        found(**{"41": 0.9, "": 1}),
+        found(Unknown=1),
+        found(pen=math.nan),
+    ]
+    assert decode_boxes(Fields(header=header(7, ""), detections=detections)).labels == (
+        ("bowl", 0.7),
+        None,
+        None,
+        ("pen", 1),
+    )

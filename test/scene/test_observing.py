@@ -22,11 +22,12 @@ from lkcat.errors import InputError
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.scene.detection.detector import Candidate
+from lkcat.scene.fetch import FetchGoal, FetchRequest
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.rigid import move
 from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import Pipeline
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.frame import Boxes, Depth, Frame, Label
 from lkcat.scene.sensors.observation import Lack
 from lkcat.sources.desk import OPTICAL_FRAME, START, Desk, look_at, photograph, stream, sway
 
@@ -200,3 +201,26 @@ def test_transforms_that_leave_out_the_cameras_tilt_do_not_tip_the_desk(height):
     level = Transform(0, "body", OPTICAL_FRAME, (0, 0, height), (-0.5, 0.5, -0.5, 0.5), static=True)
     place = the("cup", one_result(level, depth(), frame())).placement
     assert place.moved(shot().pose).support == pytest.approx((0, 0, 1, -0.75), abs=0.01)
+
+
+def test_another_nodes_label_is_kept_and_can_be_fetched_under_any_spelling():
+    def boxes(seconds, *labels):
+        return Boxes(frame(seconds).stamp, tuple(truth.box for truth in shot().truths), labels)
+
+    scene = pipeline()
+    scene.add(shot().camera)
+    scene.add(boxes(0, None, Label("widget", 0.7)))
+    goal = FetchGoal(FetchRequest("a sofa"), scene, clock=lambda: 0.0)
+    for seconds in (0.1, 0.2, 0.3):
+        scene.add(depth(seconds))
+        scene.add(boxes(seconds, None, Label("Couch", 0.4)))
+        result = goal.process(frame(seconds))
+    (match,) = goal.outcome.result(0).matches
+    assert (match.detection.category, match.confidence, match.detection.prediction.basis) == (
+        "Couch",
+        0.4,
+        "label",
+    )
+    assert apart(match.detection.placement.position, shot().truths[1].position) < 0.01
+    assert the("cup", result)
+    assert the("box", one_result(boxes(0, None, Label("Couch", 0.4)), frame(), box_labels=False))

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from lkcat.model.prediction import Prediction
+from lkcat.model.presets import preset_settings
 from lkcat.pictures.box import Box
 from lkcat.pictures.colours import NAMES, colour_shares
 from lkcat.pictures.pixels import ArrayPixels
@@ -23,6 +24,8 @@ SLOW = 20.5
 
 class PaintModel:
     """Calls red things cups, blue things boxes and green things bottles."""
+
+    settings = preset_settings("fast")
 
     def __init__(self, cost=0.35, categories=("cup", "box", "bottle")):
         self.cost, self.categories, self.synonyms, self.kinds = cost, categories, {}, {}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
 
 from lkcat.compute.linear import Floats
+from lkcat.compute.threads import background_worker
 from lkcat.model.model import Model
 from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, Candidate
 from lkcat.scene.detection.learned import calibration
@@ -31,7 +32,7 @@ _SAME_OBJECT, _SAME_EXTENT = 0.5, 0.75
 class LearnedDetector:
     def __init__(self, live: bool) -> None:
         self._live = live
-        self._worker = ThreadPoolExecutor(1, "lkcat-detector")
+        self._worker = background_worker("lkcat-detector")
         self._searches = Searches(self._worker, live)
         self._words: tuple[object, dict[str, Word]] = None, {}
         self._encoding: dict[Word, Future[Floats]] = {}

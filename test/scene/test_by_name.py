@@ -1,0 +1,191 @@
+"""The learned detector in the pipeline, with the real networks on the simulated desk."""
+
+import json
+import threading
+from functools import cache
+
+import numpy as np
+import pytest
+from support.bag_scenes import run
+from support.scenes import apart
+
+import lkcat
+from lkcat.pictures.files import write_picture
+from lkcat.pictures.pixels import ArrayPixels
+from lkcat.scene.detection.learned import searches
+from lkcat.scene.detection.learned.passes import CLOSER, QUICK
+from lkcat.scene.fetch import FetchGoal, FetchRequest
+from lkcat.scene.fetch_outcome import ErrorCode
+from lkcat.scene.pipeline import Pipeline, PipelineSettings, find_objects
+from lkcat.scene.sensors.frame import Depth, Frame
+from lkcat.scene.stamps import SECOND
+from lkcat.sources import desk
+from lkcat.sources.recording import record
+
+pytestmark = pytest.mark.usefixtures("weights")
+
+TABLE = desk.Desk.arrange(
+    [desk.make_thing(kind, 2 + i) for i, kind in enumerate(("cup", "bottle", "bowl", "ball"))], 2
+)
+ALWAYS = PipelineSettings(detector="always")
+BLANK = lkcat.Model.empty()
+
+
+@cache
+def shot(without=""):
+    items = [item for item in TABLE.items if item.thing.category != without]
+    return desk.photograph(desk.Desk(items, seed=2), desk.look_at(0.8, 35, 0))
+
+
+def truth(category):
+    return next(one for one in shot().truths if one.category == category)
+
+
+def frame(seconds, image=None):
+    return Frame(round(seconds * SECOND), "eye", ArrayPixels(shot().image if image is None else image))
+
+
+def named(result):
+    return {found.category: found for found in result.detections if found.category}
+
+
+@pytest.fixture(autouse=True)
+def passes(monkeypatch, known={}):  # noqa: B006  The networks' answers are shared among the tests.
+    """The effort of each pass so far."""
+    efforts, run_pass = [], searches.run_pass
+
+    def remembering(picture, effort):
+        efforts.append(effort)
+        if (key := (picture.tobytes(), effort)) not in known:
+            known[key] = run_pass(picture, effort)
+        return known[key]
+
+    monkeypatch.setattr(searches, "run_pass", remembering)
+    return efforts
+
+
+def fetch(query, model=BLANK):
+    pipeline = Pipeline(model, ALWAYS)
+    goal = FetchGoal(FetchRequest(query), pipeline, clock=lambda: 0.0)
+    pipeline.add(shot().camera)
+    for number in range(8):
+        pipeline.add(Depth(number * SECOND // 10, "eye", shot().depth))
+        goal.process(frame(number / 10))
+    goal.expire()
+    return goal.outcome.result()
+
+
+@pytest.mark.parametrize(
+    ("query", "thing"), [("fetch a bottle", "bottle"), ("a ball", "ball"), ("a drinking cup", "cup")]
+)
+def test_a_name_that_was_never_taught_is_fetched_with_its_pose(query, thing):
+    (match,) = fetch(query).matches
+    assert apart(match.detection.placement.position, truth(thing).position) < 0.02
+    assert match.as_json()["basis"] == "name"
+
+
+@pytest.mark.parametrize(
+    ("query", "code"),
+    [
+        ("a laptop", "NOT_SEEN"),
+        ("democracy", "NOT_SEEN"),
+        ("a vebitox", "UNKNOWN_CATEGORY"),
+        ("a big cup", "NOT_UNDERSTOOD"),
+    ],
+)
+def test_what_is_absent_or_nonsense_is_not_found(query, code):
+    assert fetch(query).code is ErrorCode[code]
+
+
+def test_a_prompt_names_a_category_without_views():
+    (match,) = fetch("item 7", BLANK.with_prompt("item 7", "bottle")).matches
+    assert match.detection.box.iou(truth("bottle").box) > 0.6
+
+
+def test_what_was_taught_wins_over_a_name():
+    views = [
+        BLANK.crop(shot().image, truth("bottle").box._replace(x=truth("bottle").box.x + dx))
+        for dx in range(-3, 4)
+    ]
+    model = lkcat.train({"medicine": views}, background=desk.background_views(12))
+    found = named(find_objects(model, shot().image, shot().depth, shot().camera, ALWAYS))
+    assert found["medicine"].prediction.basis == "views"
+    assert "bottle" not in found and "cup" in found
+
+
+def test_depth_rules_out_a_name_of_the_wrong_size():
+    def chance(zoom):
+        result = find_objects(
+            BLANK, shot().image, shot().depth * zoom, shot().camera, ALWAYS, ["cup"], weak=True
+        )
+        return max(found.confidence for found in result.detections)
+
+    assert chance(1) > 0.5 > chance(6)
+
+
+def test_the_list_of_names_is_a_setting():
+    settings = ALWAYS.override({"names": " Ball;cup,\n"})
+    assert named(find_objects(BLANK, shot().image, settings=settings)).keys() == {"Ball", "cup"}
+
+
+def test_a_box_follows_the_camera_and_goes_with_its_object(passes):
+    pipeline = Pipeline(BLANK, ALWAYS)
+    first = named(pipeline.process(frame(0)))["cup"]
+    moved = named(pipeline.process(frame(0.1, np.roll(shot().image, 20, axis=1))))["cup"]
+    assert moved.track == first.track
+    assert moved.box.x - first.box.x == pytest.approx(20, abs=3)
+    after = named(pipeline.process(frame(0.2, np.roll(shot("cup").image, 20, axis=1))))
+    assert "cup" not in after and "bottle" in after
+
+
+def test_a_new_object_is_named_one_pass_later_and_a_still_scene_costs_nothing(passes):
+    pipeline = Pipeline(BLANK, ALWAYS)
+    pipeline.process(frame(0, shot("cup").image))
+    seen = ["cup" in named(pipeline.process(frame(step / 10))) for step in range(1, 30)]
+    assert seen == [False] * 5 + [True] * 24
+    assert passes[2:] == [QUICK, CLOSER]
+
+
+def test_a_live_frame_does_not_wait_for_the_networks(monkeypatch):
+    release, ended, run_pass = threading.Event(), threading.Event(), searches.run_pass
+
+    def held(*arguments):
+        assert release.wait(60)
+        return run_pass(*arguments)
+
+    monkeypatch.setattr(searches, "run_pass", held)
+    pipeline = Pipeline(BLANK, ALWAYS, live=True)
+    assert not any(pipeline.process(frame(step)).searched for step in range(3))
+    release.set()
+    results = (pipeline.process(frame(step)) for step in range(3, 6_000) if not ended.wait(0.01))
+    assert "cup" in named(next(result for result in results if result.searched))
+
+
+def test_find_takes_many_pictures_and_names_as_they_are_given(tmp_path):
+    write_picture(full := tmp_path / "full.png", shot().image)
+    write_picture(less := tmp_path / "less.png", shot("cup").image)
+    (bad := tmp_path / "bad.png").write_text("no picture")
+    words = "find", "office", full, bad, less, "--for", "Mug", "--for", "blorft", "--json"
+    output, failure = run(*words)
+    lines = [json.loads(line) for line in output.splitlines()]
+    assert [line["image"] for line in lines] == [str(full), str(bad), str(less)]
+    assert [[one["category"] for one in line["objects"]] for line in lines] == [["Mug"], [], []]
+    assert "1 of 3" in failure and "error" in lines[1]
+    weak = json.loads(run(*words, "--weak")[0].splitlines()[0])["objects"]
+    assert None in [one["category"] for one in weak]
+    assert all(one["scores"].keys() == {"Mug", "blorft"} and not one["scores"]["blorft"] for one in weak)
+
+
+def test_expectations_look_for_what_they_name_and_refuse_a_typo(tmp_path):
+    bag, file = (
+        record(tmp_path / "bag", [frame(1 + step / 10) for step in range(5)]),
+        tmp_path / "expect.yaml",
+    )
+
+    def replayed(statement):
+        file.write_text(f"spans:\n  - {statement}")
+        return run("replay", "office", bag, "--expect", file)
+
+    assert not replayed("see: ball")[1]
+    assert "saw ball" in replayed("not_see: ball")[0]
+    assert "no word" in replayed("not_see: balll")[1]
