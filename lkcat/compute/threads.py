@@ -45,7 +45,7 @@ def cap_threads(count: int = 0) -> None:
 
 def background_worker(name: str) -> ThreadPoolExecutor:
     """One thread that gets the processor when the others do not need it. Only Linux ranks single threads."""
-    return ThreadPoolExecutor(1, name, os.nice if sys.platform == "linux" else None, (_BACKGROUND_NICENESS,))
+    return ThreadPoolExecutor(1, name, lambda: sys.platform == "linux" and os.nice(_BACKGROUND_NICENESS))
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

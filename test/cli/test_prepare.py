@@ -1,12 +1,15 @@
+import re
+
+import huggingface_hub
 import pytest
 from click.testing import CliRunner
-from lkcat.networks.cache import graph_path, read_graph
 from support.shapes import shapes
 
 import lkcat
 from lkcat.cli import lkcat as commands
 from lkcat.errors import SettingError, SetupError
-from lkcat.features import learned
+from lkcat.features.learned import LearnedSettings
+from lkcat.networks import built, byte_pairs, common_objects, open_vocabulary
 
 
 @pytest.fixture
@@ -15,7 +18,7 @@ def prepare(tmp_path, monkeypatch):
 
     def prepare(*arguments):
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-        monkeypatch.setattr(learned, "_embedders", {})
+        monkeypatch.setattr(built, "_sessions", {})
         return CliRunner().invoke(commands, ["prepare", *map(str, arguments)])
 
     return prepare
@@ -32,12 +35,26 @@ def test_all_presets_by_default(prepare, weights):
     result = prepare()
     assert result.exit_code == 0
     assert [line.split()[1] for line in result.stdout.splitlines()] == ["fast", "classic", "accurate"]
-    assert read_graph(graph_path(learned.LearnedSettings().size))
+    graphs = LearnedSettings().graph, open_vocabulary.VISION, open_vocabulary.TEXT, common_objects.GRAPH
+    assert all(graph.kept() for graph in (*graphs, byte_pairs.MERGES))
+    assert "to download" not in result.stderr
 
 
 def test_a_model_gets_the_network_of_its_own_size(prepare, small_model):
-    assert prepare(small_model).exit_code == 0
-    assert list(graph_path(56).parent.iterdir()) == [graph_path(56)]
+    assert prepare(small_model, "--set", "detector=never").exit_code == 0
+    path = LearnedSettings(size=56).graph.path
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_the_size_of_a_download_comes_first_and_its_failure_is_one_line(prepare, monkeypatch):
+    def refuse(*arguments, **options):
+        raise ConnectionError("no route\nto the hub")
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *arguments: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", refuse)
+    result = prepare("office")
+    assert result.stderr.startswith("869 MB to download")
+    assert re.fullmatch("cannot download .*", str(result.exception))
 
 
 def test_missing_weights_fail_after_the_other_presets_are_ready(prepare, tmp_path, monkeypatch):

@@ -76,7 +76,7 @@ def fetch(query, model=BLANK):
 
 
 @pytest.mark.parametrize(
-    ("query", "thing"), [("fetch a bottle", "bottle"), ("a ball", "ball"), ("a drinking cup", "cup")]
+    ("query", "thing"), [("fetch a bottle", "bottle"), ("a ball", "ball"), ("a plastic ball", "ball")]
 )
 def test_a_name_that_was_never_taught_is_fetched_with_its_pose(query, thing):
     (match,) = fetch(query).matches
@@ -107,7 +107,7 @@ def test_what_was_taught_wins_over_a_name():
         BLANK.crop(shot().image, truth("bottle").box._replace(x=truth("bottle").box.x + dx))
         for dx in range(-3, 4)
     ]
-    model = lkcat.train({"medicine": views}, background=desk.background_views(12))
+    model = lkcat.train({"medicine": views}, "accurate", background=desk.background_views(12))
     found = named(find_objects(model, shot().image, shot().depth, shot().camera, ALWAYS))
     assert found["medicine"].prediction.basis == "views"
     assert "bottle" not in found and "cup" in found

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from lkcat.model.prediction import Prediction
+from lkcat.model.presets import preset_settings
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import ArrayPixels
 from lkcat.scene.fetch import FetchGoal, FetchRequest
@@ -52,12 +53,17 @@ class Script:
         self.transforms = TransformBuffer()
         self.transforms.add(Transform(0, "base", "camera", (0, 0, 1), (0, 0, 0, 1), static=True))
         self.model = SimpleNamespace(
-            categories=("cup", "box", "my mug"), synonyms={}, kinds={"my mug": "cup"}
+            categories=("cup", "box", "my mug"),
+            synonyms={},
+            kinds={"my mug": "cup"},
+            settings=preset_settings("fast"),
         )
         pipeline = SimpleNamespace(
             model=self.model,
             settings=PipelineSettings(),
-            stream=SimpleNamespace(expects_depth=expects_depth, transform_wait=lambda settings: 0.0),
+            stream=SimpleNamespace(
+                labels=(), expects_depth=expects_depth, transform_wait=lambda settings: 0.0
+            ),
             last_seen=lambda frame: self.memory,
         )
         request = FetchRequest(query, **{"timeout": 3, **request})

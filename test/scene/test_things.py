@@ -44,6 +44,7 @@ def test_two_categories_of_one_thing_are_left_to_their_views():
         ("an orange", "orange"),
         ("an orange abacus or a mug", "orange abacus or cup"),
         ("a cup holder", "cup holder"),
+        ("a cable tester", "cable tester"),
         ("can you get a can", "can"),
     ],
 )

@@ -148,10 +148,11 @@ def _words_of_things() -> frozenset[str]:
     return frozenset(word for thing in things() for name in thing.names for word in _words(name))
 
 
-def _with_new_name(clause: list[_Token]) -> list[_Token]:
+def _with_new_name(clause: list[_Token], names: list[str]) -> list[_Token]:
     """The clause with one name in place of a run of words that the grammar does not know.
 
-    Beside a known name, only the words of other things count: "cup holder" is a name, and "big cup" is not.
+    Before a known thing, and beside one of `names`, only the words of other things count: "cup holder" and
+    "cable tester" are names, and "big cup" is not.
     """
     places = [index for index, token in enumerate(clause) if token.role is None]
     run = clause[places[0] : places[-1] + 1] if places else []
@@ -159,7 +160,8 @@ def _with_new_name(clause: list[_Token]) -> list[_Token]:
     is_phrase = all(token.role is None or token.text == "of" for token in run)
     if not (is_phrase and (strange or len(run) > 1)):
         return clause
-    if any(token.name for token in run) and not strange <= _words_of_things():
+    is_qualified = run[-1].name or any(token.name in names for token in run)
+    if is_qualified and not strange <= _words_of_things():
         return clause
     text = " ".join(token.text for token in run)
     return [*clause[: places[0]], _Token(text, name=text), *clause[places[-1] + 1 :]]
@@ -265,7 +267,7 @@ def parse_query(
     waiting: list[str] = []  # the "red" of "a red or blue cup"
     carried: list[str] = []  # the "red" of "a red cup or bottle"
     for clause in _clauses(list(_tokens(_words(text), lexicon))):
-        clause = clause if listed is None else _with_new_name(clause)
+        clause = clause if listed is None else _with_new_name(clause, names)
         new = (token.text for token in clause if token.name and _words(token.text) not in lexicon)
         if nonsense := [
             w for name in new for w in name.split() if w not in _words_of_things() and not is_word(w)

@@ -62,7 +62,8 @@ def check_bag(path: Path, wish: Topics, settings: PipelineSettings, model: Model
 
 
 def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
-    pipeline, topics = Pipeline(model or Model.empty("fast"), playback.settings), playback.topics
+    settings = playback.settings.override({"detector": "never"})  # Poses are checked, and not names.
+    pipeline, topics = Pipeline(model or Model.empty("fast"), settings), playback.topics
     every = max(playback.bag.counts[topics.image] // SAMPLES, 1)
     stamps: list[int] = []
     times, sizes = [], set()

@@ -7,6 +7,7 @@ from collections.abc import Generator
 import lkcat
 from lkcat.errors import LkcatError
 from lkcat.model.model import Model
+from lkcat.scene.pipeline import Pipeline
 from lkcat.teaching.store import current_path
 from lkcat.workflows.doctor.finding import Finding
 
@@ -17,7 +18,7 @@ def check_model(name: str) -> Generator[Finding, None, Model | None]:
     """Returns the model if it works."""
     try:
         model = lkcat.load(path := current_path(name))
-        model.warm_up()
+        Pipeline(model).prepare_for(model)
     except (LkcatError, OSError) as error:
         yield Finding.of_error("model", error, "copy the file again, or train it anew with `lkcat train`")
         return None
