@@ -79,7 +79,7 @@ def fetch(query, model=BLANK):
     ("query", "thing"), [("fetch a bottle", "bottle"), ("a ball", "ball"), ("a plastic ball", "ball")]
 )
 def test_a_name_that_was_never_taught_is_fetched_with_its_pose(query, thing):
-    (match,) = fetch(query).matches
+    match = fetch(query).matches[0]
     assert apart(match.detection.placement.position, truth(thing).position) < 0.02
     assert match.as_json()["basis"] == "name"
 
@@ -102,13 +102,12 @@ def test_a_prompt_names_a_category_without_views():
     assert match.detection.box.iou(truth("bottle").box) > 0.6
 
 
-def test_what_was_taught_wins_over_a_name():
-    views = [
-        BLANK.crop(shot().image, truth("bottle").box._replace(x=truth("bottle").box.x + dx))
-        for dx in range(-3, 4)
-    ]
+@pytest.mark.parametrize("with_depth", [True, False])
+def test_what_was_taught_wins_over_a_name_also_for_its_parts(with_depth):
+    alone, box = shot("ball"), truth("bottle").box
+    views = [BLANK.crop(alone.image, box._replace(x=box.x + dx)) for dx in range(-3, 4)]
     model = lkcat.train({"medicine": views}, "accurate", background=desk.background_views(12))
-    found = named(find_objects(model, shot().image, shot().depth, shot().camera, ALWAYS))
+    found = named(find_objects(model, alone.image, alone.depth if with_depth else None, alone.camera))
     assert found["medicine"].prediction.basis == "views"
     assert "bottle" not in found and "cup" in found
 

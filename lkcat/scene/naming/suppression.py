@@ -48,7 +48,11 @@ def _is_by_name(track: Track) -> bool:
 def _repeats(track: Track, other: Track) -> bool:
     """For what the networks have judged. A segment of depth gives way only to an object of its name."""
     is_alike = bool(track.verdict and other.verdict and track.verdict.best == other.verdict.best)
-    if is_alike and track.category and _within(track, other) > _NESTED:
+    if (
+        track.category
+        and (is_alike or (other.category and track.category in other.candidate.accepted))
+        and _within(track, other) > _NESTED
+    ):
         return True
     can_give_way = track.candidate.objectness or (is_alike and track.category)
     return bool(can_give_way) and track.box.iou(other.box) > (_SAME_NAME if is_alike else _SAME_BOX)
