@@ -1,12 +1,11 @@
-"""A folder of Python packages that only lkcat's executables see, so the distribution's stay as they are."""
+"""A folder of Python packages that only lkcat's executables see, so the distribution's stay as they are.
+
+It imports little at first, since Ctrl-C gives a traceback until `launch` has begun.
+"""
 
 from __future__ import annotations
 
-import ast
 import os
-import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -31,12 +30,18 @@ def run(module: str) -> None:
 
 def requirements(pyproject: str) -> list[str]:
     """The dependencies and the extra `learned`. Their TOML lists read as Python, and 3.10 has no tomllib."""
+    import ast
+    import re
+
     lists = re.findall(r"^(?:dependencies|learned) = (\[.*?\])$", pyproject, re.MULTILINE | re.DOTALL)
     return [requirement for text in lists for requirement in ast.literal_eval(text)]
 
 
 def main() -> None:
     """Install the packages and run `lkcat prepare`. A failed installation leaves the earlier one in place."""
+    import shutil
+    import subprocess
+
     import numpy
     from ament_index_python.packages import get_package_share_directory
 

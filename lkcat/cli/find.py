@@ -121,8 +121,8 @@ def command(
             write_picture(output, draw(pixels.image(), None, objects))
         return result.attention, objects
 
-    failures = 0
-    for picture, answer in zip(pictures, parallel_map(objects_in, pictures), strict=True):
+    failures, each = 0, parallel_map if len(pictures) > 1 else map
+    for picture, answer in zip(pictures, each(objects_in, pictures), strict=True):
         if isinstance(answer, InputError):
             if len(pictures) == 1:
                 raise answer

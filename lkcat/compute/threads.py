@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,6 +17,7 @@ R = TypeVar("R")
 
 VARIABLE = "LKCAT_THREADS"
 _BACKGROUND_NICENESS = 10
+_POOL = "lkcat-pool"
 
 
 def thread_count() -> int:
@@ -49,12 +51,15 @@ def background_worker(name: str) -> ThreadPoolExecutor:
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, on all allowed threads. It is lazy, and reads only a few items ahead."""
+    """Like `map`, on all allowed threads. It is lazy, and reads only a few items ahead.
+
+    Inside another one it stays on its thread, so that the two do not multiply.
+    """
     threads = thread_count()
-    if threads == 1:
+    if threads == 1 or threading.current_thread().name.startswith(_POOL):
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads, "lkcat") as pool:
+    with ThreadPoolExecutor(threads, _POOL) as pool:
         running: deque[Future[R]] = deque()
         for item in items:
             running.append(pool.submit(function, item))

@@ -193,12 +193,12 @@ class FetchGoal(Goal[FetchOutcome]):
             for agreement in self._agreements.values():
                 agreement.positions.clear()
         at_rest = {d.track: d.placement for d in result.in_frame(result.fixed_frame).detections}
-        confirmed, undecided = [], False
+        confirmed, undecided, unclassified = [], False, False
         for found in self._objects(result):
             agreement = self._weigh(found)
             if place := at_rest.get(found.track):
                 agreement.positions.append(place.position)
-            undecided |= not agreement.classified
+            unclassified |= not agreement.classified
             if not agreement.agreeing or found.category not in self._query.categories:
                 continue
             if obstacle := self._hindrance(found, agreement, result):
@@ -209,7 +209,8 @@ class FetchGoal(Goal[FetchOutcome]):
                 confirmed.append(found)
         recent = self.frames - self._settings.frames
         self._agreements = {track: a for track, a in self._agreements.items() if a.last_frame > recent}
-        return confirmed, undecided
+        is_by_name = any(found.prediction.basis == "name" for found in confirmed)  # All were judged at once.
+        return confirmed, undecided or (unclassified and not (is_by_name and self._query.order is Order.BEST))
 
     def _objects(self, result: Result) -> Iterator[Detection]:
         """The tracked objects, and the centre crop unless one of them already accounts for it."""

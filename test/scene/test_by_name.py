@@ -32,8 +32,8 @@ BLANK = lkcat.Model.empty()
 
 
 @cache
-def shot(without=""):
-    items = [item for item in TABLE.items if item.thing.category != without]
+def shot(*without):
+    items = [item for item in TABLE.items if item.thing.category not in without]
     return desk.photograph(desk.Desk(items, seed=2), desk.look_at(0.8, 35, 0))
 
 
@@ -104,12 +104,13 @@ def test_a_prompt_names_a_category_without_views():
 
 @pytest.mark.parametrize("with_depth", [True, False])
 def test_what_was_taught_wins_over_a_name_also_for_its_parts(with_depth):
-    alone, box = shot("ball"), truth("bottle").box
+    alone, box = shot("ball", "cup"), truth("bottle").box
     views = [BLANK.crop(alone.image, box._replace(x=box.x + dx)) for dx in range(-3, 4)]
     model = lkcat.train({"medicine": views}, "accurate", background=desk.background_views(12))
     found = named(find_objects(model, alone.image, alone.depth if with_depth else None, alone.camera))
     assert found["medicine"].prediction.basis == "views"
-    assert "bottle" not in found and "cup" in found
+    assert "bottle" not in found
+    assert "bottle" in named(find_objects(BLANK, alone.image, settings=ALWAYS))
 
 
 def test_depth_rules_out_a_name_of_the_wrong_size():

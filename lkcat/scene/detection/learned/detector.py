@@ -42,7 +42,7 @@ class LearnedDetector:
     def warm_up() -> None:
         load_networks()
         calibration.warm_up()
-        is_english("cup")
+        is_english("lkcat")  # Not in the dictionary, so the tokens load too.
 
     def complete(
         self,
