@@ -93,8 +93,8 @@ class Model:
 
     @cached_property
     def own_categories(self) -> frozenset[str]:
-        """Those that the user gave views of. A shipped model's views have no pixels."""
-        views = (view for view in self.examples.views if view.label >= 0 and (view.jpeg or not self.base))
+        """Those that the user gave views of."""
+        views = (view for view in self.examples.views if view.label >= 0 and self._is_own(view))
         return frozenset(self.categories[view.label] for view in views)
 
     @cached_property
@@ -140,6 +140,28 @@ class Model:
         if not self.fitted or (row := self.kernel_row(crop)) is None:
             return None
         return self.fitted.head.scores(row[None])[0, : len(self.taught)]
+
+    def likeness_to_background(self, picture: Image | Pixels, box: Box) -> float:
+        """The kernel between an object and the most similar view that the user gave as background."""
+        if (
+            not self.has_own_background
+            or (vectors := self.cues.describe(self.crop(picture, box), False)) is None
+        ):
+            return 0.0
+        return float(self.cues.row(vectors, self._own_background, 0).max())
+
+    @cached_property
+    def has_own_background(self) -> bool:
+        return any(view.label == BACKGROUND and self._is_own(view) for view in self.examples.views)
+
+    @cached_property
+    def _own_background(self) -> dict[str, Any]:
+        is_own = np.array([view.label == BACKGROUND and self._is_own(view) for view in self.examples.views])
+        return self.cues.compact(self.examples.rows, np.flatnonzero(is_own[self.examples.owners]))
+
+    def _is_own(self, view: View) -> bool:
+        """A shipped model's views have no pixels."""
+        return bool(view.jpeg) or not self.base
 
     def decide(self, scores: dict[str, float], box: Box) -> Prediction:
         """Accept the best of some probabilities, or call them unknown."""

@@ -96,7 +96,8 @@ class Pipeline:
         scene = self._depth.scene(observation, settings)
         candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
         tracks = self._tracker.follow(observation, candidates, model)
-        opinion_only = by_name and not (model.own_categories or (focus and focus.ruled_out))
+        is_taught = by_name and (model.own_categories or model.has_own_background)
+        opinion_only = by_name and not (is_taught or (focus and focus.ruled_out))
         unnamed = [track for track in tracks if _needs_the_model(track.candidate, model, opinion_only)]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
         centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence, asked)

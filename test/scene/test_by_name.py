@@ -113,6 +113,15 @@ def test_what_was_taught_wins_over_a_name_also_for_its_parts(with_depth):
     assert "bottle" in named(find_objects(BLANK, alone.image, settings=ALWAYS))
 
 
+def test_what_was_taught_as_background_gets_no_name():
+    office = lkcat.load("office")
+    corrected = office.teach_background([office.crop(shot().image, truth("bottle").box)])
+    before, after = (
+        named(find_objects(m, shot().image, shot().depth, shot().camera)) for m in (office, corrected)
+    )
+    assert after.keys() == before.keys() - {"bottle"} and "bottle" in before and "cup" in after
+
+
 def test_depth_rules_out_a_name_of_the_wrong_size():
     def chance(zoom):
         result = find_objects(

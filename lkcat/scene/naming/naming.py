@@ -11,12 +11,15 @@ from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Pixels
+from lkcat.scene.detection.learned.detector import WORTH_A_TRACK
 from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.naming.schedule import Due
 from lkcat.scene.naming.verdict import verdict
 from lkcat.scene.tracking.track import Track
 
 _WORTH_A_THREAD_MS = 10.0
+_SAME_AS_BACKGROUND = 0.42
+"""The kernel value from which a view that was taught as background takes the detector's names away."""
 
 
 class Named(NamedTuple):
@@ -53,10 +56,20 @@ def name_tracks(
         def decide(scores: dict[str, float]) -> Prediction:
             return track.candidate.prediction or at_least(model.decide(scores, track.box), least)
 
-        return replace(track, evidence=track.evidence.with_view(view, track.appearance, decide))
+        evidence = track.evidence.with_view(view, track.appearance, decide)
+        if (
+            any(chance >= WORTH_A_TRACK for chance in track.candidate.chances.values())
+            and not view.category
+            and model.has_own_background
+        ):
+            likeness = model.likeness_to_background(pixels, track.box)
+            evidence = replace(evidence, is_background=likeness >= _SAME_AS_BACKGROUND)
+        return replace(track, evidence=evidence)
 
     named, fresh = [], {}
     for track in map(weighed, tracks):
+        if track.evidence.is_background:
+            track = replace(track, candidate=replace(track.candidate, chances={}))
         named.append(
             replace(
                 track, verdict=(said := verdict(track.candidate, track.evidence.prediction, model, asked))

@@ -31,6 +31,8 @@ class Evidence:
     """Views in a row that gave another category."""
     appearance: Appearance | None = None
     """At the last view."""
+    is_background: bool = False
+    """That view was like one that the user gave as background."""
 
     @property
     def category(self) -> str | None:
