@@ -33,7 +33,7 @@ def _text_graph() -> bytes:
     return network.serialise(network.vectors())
 
 
-VISION = Built("owlvit-vision-v1.graph", (OWLVIT,), _vision_graph)
+VISION = Built("owlvit-vision-v2.graph", (OWLVIT,), _vision_graph)
 TEXT = Built("owlvit-text-v1.graph", (OWLVIT,), _text_graph)
 
 

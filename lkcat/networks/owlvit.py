@@ -19,6 +19,8 @@ _MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
 _DEVIATION = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
 _BIAS_EPSILON = 1e-4
 _FORBIDDEN = -1e9
+_DELICATE_LAYERS = 3
+"""Rounding the hidden values of the first layers causes half of the error of all 8-bit layers together."""
 
 
 class _Clip(Transformer):
@@ -42,6 +44,10 @@ class _Clip(Transformer):
 
 class OwlVision(_Clip):
     tower, width, heads = "owlvit.vision_model", 768, 12
+
+    def linear(self, x: str, name: str, exact: bool = False) -> str:
+        is_delicate = name in (layer.shrink for layer in self._layers[:_DELICATE_LAYERS])
+        return super().linear(x, name, exact or is_delicate)
 
     def outputs(self) -> tuple[str, str]:
         """For BGR `patches` at some `cells` of the grid: boxes in shares of the grid's side, and vectors.

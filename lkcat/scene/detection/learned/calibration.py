@@ -19,7 +19,7 @@ REFERENCE = VECTORS.with_name("reference.npy")
 
 _RIVALS, _COMMON, _COMMON_BIAS = 0.25, 0.5, 1.5
 """The weights of the rivals' logit and of DETR's, and what is added where DETR has a say."""
-THRESHOLD, _STEEPNESS = -2.73, 1.5
+THRESHOLD, _STEEPNESS = -2.71, 1.5
 """Of `merit`, for a word that only OWL-ViT knows."""
 _LEVEL, _LEVEL_QUANTILE = 0.3, 0.95
 """The weight of how high a word scores on the reference objects, as this quantile tells."""
