@@ -10,9 +10,12 @@ from support.bag_scenes import run
 from support.scenes import apart
 
 import lkcat
+from lkcat.pictures.box import Box
 from lkcat.pictures.files import write_picture
 from lkcat.pictures.pixels import ArrayPixels
+from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.detection.learned import searches
+from lkcat.scene.detection.learned.detector import _is_group
 from lkcat.scene.detection.learned.passes import CLOSER, QUICK
 from lkcat.scene.fetch import FetchGoal, FetchRequest
 from lkcat.scene.fetch_outcome import ErrorCode
@@ -120,6 +123,13 @@ def test_what_was_taught_as_background_gets_no_name():
         named(find_objects(m, shot().image, shot().depth, shot().camera)) for m in (office, corrected)
     )
     assert after.keys() == before.keys() - {"bottle"} and "bottle" in before and "cup" in after
+
+
+def test_a_doubtful_box_does_not_join_what_depth_shows_to_be_two_objects():
+    stack = [Candidate(Box(10, 10, 80, 40)), Candidate(Box(10, 50, 80, 40))]
+    around = [Candidate(Box(10, 10, 80, 80), chances={"box": chance}) for chance in (0.6, 0.95)]
+    assert [_is_group(one, stack) for one in around] == [True, False]
+    assert not _is_group(around[0], stack[:1])
 
 
 def test_depth_rules_out_a_name_of_the_wrong_size():

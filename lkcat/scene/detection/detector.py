@@ -43,6 +43,10 @@ class Candidate:
     def accepted(self) -> set[str]:
         return {name for name, chance in self.chances.items() if chance >= ACCEPTED}
 
+    @property
+    def likeliest(self) -> float:
+        return max(self.chances.values(), default=0.0)
+
     def mask_in(self, box: Box, shape: tuple[int, ...]) -> Mask:
         """Where its mask lies in a picture of `box` that has this shape; nowhere if it has none."""
         if self.mask is None:

@@ -57,11 +57,7 @@ def name_tracks(
             return track.candidate.prediction or at_least(model.decide(scores, track.box), least)
 
         evidence = track.evidence.with_view(view, track.appearance, decide)
-        if (
-            any(chance >= WORTH_A_TRACK for chance in track.candidate.chances.values())
-            and not view.category
-            and model.has_own_background
-        ):
+        if track.candidate.likeliest >= WORTH_A_TRACK and not view.category and model.has_own_background:
             likeness = model.likeness_to_background(pixels, track.box)
             evidence = replace(evidence, is_background=likeness >= _SAME_AS_BACKGROUND)
         return replace(track, evidence=evidence)
@@ -70,11 +66,8 @@ def name_tracks(
     for track in map(weighed, tracks):
         if track.evidence.is_background:
             track = replace(track, candidate=replace(track.candidate, chances={}))
-        named.append(
-            replace(
-                track, verdict=(said := verdict(track.candidate, track.evidence.prediction, model, asked))
-            )
-        )
+        said = verdict(track.candidate, track.evidence.prediction, model, asked)
+        named.append(replace(track, verdict=said))
         if view := views.get(track.id):
             fresh[track.id] = verdict(track.candidate, view, model, asked) or view
         elif said and (said.category in track.candidate.accepted or (said.category and said.basis == "name")):

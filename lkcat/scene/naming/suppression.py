@@ -17,11 +17,12 @@ _KNOWN = 0.1  # The chance from which the networks have a part in a name.
 def distinct_objects(tracks: Sequence[Track], weak: bool = False) -> list[Track]:
     """Without duplicates, parts of objects and, unless `weak`, tentative candidates with no name."""
     kept: list[Track] = []
+    dismissed = [track for track in tracks if track.evidence.is_background]
     for track in sorted(tracks, key=_merit, reverse=True):
         if track.candidate.tentative and not (track.category or weak):
             continue
         if _is_by_name(track):
-            is_spare = any(_repeats(track, other) for other in kept)
+            is_spare = any(_repeats(track, other) for other in (*kept, *dismissed))
         else:
             is_spare = bool(track.candidate.objectness) and (
                 any(_is_duplicate(track, other) for other in kept)
@@ -47,6 +48,8 @@ def _is_by_name(track: Track) -> bool:
 
 def _repeats(track: Track, other: Track) -> bool:
     """For what the networks have judged. A segment of depth gives way only to an object of its name."""
+    if other.evidence.is_background:
+        return track.candidate.tentative and track.box.intersection(other.box).area > _NESTED * track.box.area
     is_alike = bool(track.verdict and other.verdict and track.verdict.best == other.verdict.best)
     if (
         track.category

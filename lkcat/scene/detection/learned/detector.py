@@ -27,6 +27,8 @@ _DISTINCT = 0.5
 """The objectness from which a box is an object even if it gets no name."""
 _SAME_OBJECT, _SAME_EXTENT = 0.5, 0.75
 """IoU from which a segment of depth is a box's object, and from which it shows all of it."""
+_LARGE_PART, _WITHIN, _SURE = 0.25, 0.8, 0.8
+"""A segment's share of a box, its own share that lies in the box, and the chance of a name."""
 
 
 class LearnedDetector:
@@ -72,8 +74,9 @@ class LearnedDetector:
             ]
         if segments is None:
             return [replace(one, tentative=one.objectness < _DISTINCT) for one in boxes]
-        joined = [_joined(segment, boxes, newest, words) for segment in segments]
-        return joined + [one for one in boxes if max(one.chances.values(), default=0) >= least]
+        groups = {one for one in boxes if _is_group(one, segments)}
+        joined = [_joined(segment, boxes, groups, newest, words) for segment in segments]
+        return joined + [one for one in boxes if one.likeliest >= least and one not in groups]
 
     def _boxes(
         self, served: Served, words: dict[str, Word], least: float, proposed: Sequence[int] = ()
@@ -113,7 +116,23 @@ def _proposals(search: Search, count: int, model: Model) -> list[int]:
     return [index for index in best if model.own_categories or search.objectness[index] >= _DISTINCT]
 
 
-def _joined(segment: Candidate, boxes: list[Candidate], newest: Served, names: Collection[str]) -> Candidate:
+def _is_group(boxed: Candidate, segments: Sequence[Candidate]) -> bool:
+    """Whether depth shows two large objects in a box, such as a stack. Only a sure name overrules that."""
+    box = boxed.box
+    large = (one.box for one in segments if one.box.area >= _LARGE_PART * box.area)
+    return (
+        WORTH_A_TRACK <= boxed.likeliest < _SURE
+        and sum(box.intersection(part).area >= _WITHIN * part.area for part in large) > 1
+    )
+
+
+def _joined(
+    segment: Candidate,
+    boxes: list[Candidate],
+    groups: Collection[Candidate],
+    newest: Served,
+    names: Collection[str],
+) -> Candidate:
     """A segment in the place of the likeliest box that shows it, which is taken out of `boxes`."""
     partner = next((one for one in boxes if one.box.iou(segment.box) > _SAME_OBJECT), None)
     if partner is None:
@@ -121,6 +140,6 @@ def _joined(segment: Candidate, boxes: list[Candidate], newest: Served, names: C
         return replace(segment, chances=dict.fromkeys(names, 0.0)) if is_judged else segment
     boxes.remove(partner)
     box = partner.box
-    if max(partner.chances.values(), default=0) >= WORTH_A_TRACK and box.iou(segment.box) < _SAME_EXTENT:
+    if partner not in groups and partner.likeliest >= WORTH_A_TRACK and box.iou(segment.box) < _SAME_EXTENT:
         segment = replace(segment, box=box, mask=segment.mask_in(box, (box.height, box.width)))
     return replace(segment, chances=partner.chances)
