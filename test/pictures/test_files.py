@@ -1,8 +1,9 @@
+import shutil
 import unicodedata
+from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
 import pytest
 from PIL import Image
 from support.shapes import shape
@@ -42,11 +43,9 @@ def test_a_picture_of_fewer_bits_in_a_16_bit_file_keeps_its_contrast(tmp_path, b
 
 @pytest.mark.parametrize("ending", ["HEIC", "heif", "HIF"])
 def test_a_phones_photo_is_found_and_read_upright(tmp_path, ending):
-    picture, exif = Image.new("RGB", (128, 64)), Image.Exif()
-    picture.paste((255, 0, 0), (0, 0, 64, 64))
-    exif[0x0112] = 6
+    """The file is stored on its side with a rotation, as phones do it. Older encoders cannot write that."""
     (tmp_path / "cup").mkdir()
-    pillow_heif.from_pillow(picture).save(tmp_path / f"cup/IMG_1.{ending}", exif=exif.tobytes())
+    shutil.copy(Path(__file__).with_name("turned.heic"), tmp_path / f"cup/IMG_1.{ending}")
     (path,) = labelled_pictures(tmp_path)["cup"]
     np.testing.assert_allclose(read_picture(path)[[20, 108], 32], [[0, 0, 255], [0, 0, 0]], atol=12)
     path.write_bytes(path.read_bytes()[:-40])
