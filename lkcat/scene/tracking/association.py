@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
+from lkcat.pictures.overlap import overlaps
 from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.tracking.motion import Expected
@@ -42,12 +43,8 @@ def separation(rows: Sequence[Placement | None], columns: Sequence[Placement | N
     return np.linalg.norm(a[:, None, :3] - b[:, :3], axis=2) / reach
 
 
-def _overlaps(rows: Sequence[Box], columns: Sequence[Box]) -> tuple[Table, Table]:
-    """Each pair's intersection over its union, and over the column's area."""
-    a, b = np.array(rows, float)[:, None], np.array(columns, float)
-    sides = np.minimum(a[..., :2] + a[..., 2:], b[:, :2] + b[:, 2:]) - np.maximum(a[..., :2], b[:, :2])
-    common, area = np.maximum(sides, 0).prod(axis=2), b[:, 2:].prod(axis=1)
-    return common / np.maximum(a[..., 2:].prod(axis=2) + area - common, 1), common / np.maximum(area, 1)
+def _edges(boxes: Sequence[Box]) -> Table:
+    return np.array([(x, y, x + width, y + height) for x, y, width, height in boxes], float)
 
 
 def associate(
@@ -57,7 +54,7 @@ def associate(
     if not (candidates and tracks):
         return {}
     missed, reported = np.array([t.missed for t in tracks]), np.array([t.reported for t in tracks])
-    overlap, covered = _overlaps([c.box for c in candidates], [e.box for e in expected])
+    overlap, covered = overlaps(_edges([c.box for c in candidates]), _edges([e.box for e in expected]))
     # When depth begins, an object's segment takes over from the proposal that showed a part of it.
     takes_over = np.outer(
         [not c.objectness for c in candidates], reported & [t.candidate.objectness > 0 for t in tracks]

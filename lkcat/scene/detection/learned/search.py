@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lkcat.compute.linear import Floats
 from lkcat.networks.common_objects import CLASSES
 from lkcat.pictures.box import Box
+from lkcat.pictures.overlap import areas, overlaps
 from lkcat.scene.detection.learned.passes import Pass
 from lkcat.scene.detection.learned.things import thing_called, thing_vectors, things
 from lkcat.scene.detection.learned.words import Word
@@ -36,17 +37,6 @@ class Evidence(NamedTuple):
     """Of the picture's area that the object takes up."""
 
 
-def overlaps(rows: Floats, columns: Floats) -> Floats:
-    """The IoU of each pair of boxes, which are given by their edges."""
-    sides = np.minimum(rows[:, None, 2:], columns[:, 2:]) - np.maximum(rows[:, None, :2], columns[:, :2])
-    common = np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
-    return common / np.maximum(_areas(rows)[:, None] + _areas(columns) - common, 1e-9)
-
-
-def _areas(boxes: Floats) -> Floats:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-
-
 def text_logits(vectors: Floats, words: Floats) -> Floats:
     """[boxes, words]"""
     return vectors[:, :-1] @ words.T + vectors[:, -1:]
@@ -60,7 +50,7 @@ class _Pooling:
     """From values for one network's boxes to values for the objects: the best among those that fit."""
 
     def __init__(self, objects: Floats, boxes: Floats) -> None:
-        fit = overlaps(objects, boxes)
+        fit = overlaps(objects, boxes)[0]
         self._count = len(objects)
         owners, self._members = np.nonzero(fit > _SPEAKS_FOR)
         self._penalties = _MISFIT * np.minimum(fit[owners, self._members] - _FULL_SAY, 0)[:, None]
@@ -100,7 +90,7 @@ class Search:
             odds = self._mean_odds([text_logits(one.vectors, word.vector[None]) for one in self.passes])[:, 0]
         column = _columns().get(word.thing.number) if word.thing else None
         common = None if column is None else self._common[:, column]
-        return Evidence(np.log(odds), np.log(self._odds @ _rivals(word)), common, _areas(self.boxes))
+        return Evidence(np.log(odds), np.log(self._odds @ _rivals(word)), common, areas(self.boxes))
 
     def _mean_odds(self, logits: Sequence[Floats]) -> Floats:
         return np.mean(
@@ -112,7 +102,7 @@ def _merged(boxes: Floats, weights: Floats) -> Floats:
     """Non-maximum suppression, after which each box is the weighted mean of those that it stands for."""
     order = np.argsort(-weights)[:_MOST_BOXES]
     boxes, weights = boxes[order], weights[order]
-    same = (overlaps(boxes, boxes) >= _ONE_OBJECT) | np.eye(len(boxes), dtype=bool)
+    same = (overlaps(boxes, boxes)[0] >= _ONE_OBJECT) | np.eye(len(boxes), dtype=bool)
     kept, taken = [], np.zeros(len(boxes), bool)
     for index in range(len(boxes)):
         if not taken[index]:
