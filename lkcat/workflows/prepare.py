@@ -35,7 +35,7 @@ def prepare_model(model: Model, settings: PipelineSettings) -> None:
     """Fill the caches with all that a model needs to run on a camera's frames."""
     for built in _needs(model, settings):
         built.content()
-        if not built.path.is_file():
+        if built.kept() is None:
             raise SetupError(
                 f"cannot keep the network in {built.path.parent}: set XDG_CACHE_HOME to a writable folder"
             )
