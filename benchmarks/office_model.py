@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import lkcat
-from lkcat.model.examples import View
 from lkcat.model.file import SHIPPED
+from lkcat.model.view import View
 
 SYNONYMS = {
     "backpack": ["rucksack", "knapsack", "school bag"],

@@ -106,6 +106,8 @@ def command(
     depth_m = _depth(depth, settings.depth_unit) if depth else None
     model = open_model(model_name)
     _check_names(model, settings, names)
+    if model.finder and len(pictures) > 1:
+        model.finder.warm_up()
 
     def objects_in(picture: str) -> tuple[str, list[Detection]] | InputError:
         try:

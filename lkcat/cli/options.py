@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,9 @@ model_argument = click.argument("model_name", metavar="MODEL")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 set_option = click.option(
     "--set", "changes", multiple=True, callback=_pairs, metavar="KEY=VALUE", help="Change a setting."
+)
+taken_option = click.option(
+    "--taken", type=Path, metavar="FILE.jpg", help="Draw what was taken for the object in each picture."
 )
 threads_option = click.option(
     "--threads",

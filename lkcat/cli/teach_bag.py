@@ -45,6 +45,7 @@ def command(
     from lkcat.sources.playback import Playback
     from lkcat.sources.topics import Topics, choose_topics
     from lkcat.teaching.goal import TeachRequest
+    from lkcat.teaching.notes import teaching_notes
     from lkcat.teaching.store import ModelStore
     from lkcat.workflows.bag_views import gather_views
 
@@ -53,5 +54,8 @@ def command(
     with Bag(bag) as opened:
         playback = Playback(opened, choose_topics(opened, Topics(**topics)), settings.scene, start, end)
         gathered = gather_views(playback, store.model, views, min(settings.teach.min_views, views), track)
+    before = store.model
     store.change(request.step, lambda model: request.taught(model, gathered.views()))
+    for note in teaching_notes(before, store.model, request.category):
+        click.echo(f"lkcat: {note}", err=True)
     click.echo(f"taught {request.category} from {len(gathered)} views; saved in {store.path}")

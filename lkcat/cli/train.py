@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from lkcat.cli.options import set_option, threads_option
-from lkcat.cli.outputs import model_output
+from lkcat.cli.options import set_option, taken_option, threads_option
+from lkcat.cli.outputs import check_sheet, model_output, show_cutouts
 
 
 @click.command("train")
@@ -30,6 +30,7 @@ from lkcat.cli.outputs import model_output
     "--validation", metavar="FOLDER", help="Search on these pictures, in place of held-out objects."
 )
 @click.option("--cluster", metavar="ADDRESS", help="Search on the Dask cluster at tcp://HOST:PORT.")
+@taken_option
 @threads_option
 def command(
     folder: str,
@@ -42,8 +43,9 @@ def command(
     validate: str | None,
     validation: str | None,
     cluster: str | None,
+    taken: Path | None,
 ) -> None:
-    """Learn the categories of FOLDER/CATEGORY/**/picture.
+    """Learn the categories of FOLDER/CATEGORY/**/picture, or of an export with COCO or YOLO labels.
 
     Each option about the search implies --search. What --set gives is not searched.
     """
@@ -51,6 +53,7 @@ def command(
     from lkcat.model.summary import summary_lines
     from lkcat.model.train import progress_bar, train
 
+    check_sheet(taken)
     replacement = model_output(output)
     if search or grid or validate or validation or cluster:
         from lkcat.model import search as selection
@@ -67,3 +70,4 @@ def command(
         model = train(folder, preset, changes, background, progress=True)
     replacement.save(model.write, "train anew")
     click.echo("\n".join([f"saved {output}", *summary_lines(model)]))
+    show_cutouts(model, output, taken)

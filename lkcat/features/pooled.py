@@ -38,7 +38,7 @@ _CELL_OUTER, _CELL_MIDDLE = 0.3, 0.4  # The weights of the three blocks across a
 _GRID_POINTS = (14, 10, 5)  # Along a side of each octave, in proportion.
 _GRID_EDGE = 0.055  # Left free by the finest grid, as a share of the side. It doubles with each octave.
 _LOG_GAIN, _LOG_OFFSET = 130, 30.0  # The slope is one at the grey value 100, and bounded in the dark.
-_LOG = (_LOG_GAIN * np.log(np.arange(256) + _LOG_OFFSET)).astype(np.float32)
+LOG_INTENSITY = (_LOG_GAIN * np.log(np.arange(256) + _LOG_OFFSET)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def _extract(image: Image, corners: int, grid: Floats, ends: NDArray[np.intp]) -
     logs = np.empty((SIDE, SIDE), np.float32)
     for y in range(SIDE):
         for x in range(SIDE):
-            logs[y, x] = _LOG[image[y, x]]
+            logs[y, x] = LOG_INTENSITY[image[y, x]]
     fine = gaussian_blur(logs, _SIGMA)
     middle = gaussian_blur(_halved(fine), _SIGMA)
     coarse = block_responses(gaussian_blur(_halved(middle), _SIGMA))

@@ -22,6 +22,11 @@ def even_sample(labels: Index, count: int) -> Index:
     return np.sort(order[np.argsort(ranks, kind="stable")[:count]])
 
 
+def spread(length: int, count: int) -> list[int]:
+    """Up to `count` places in a sequence, at even steps."""
+    return [at * length // count for at in range(count)] if count < length else list(range(length))
+
+
 def fold_scores(
     score: Callable[[Index, Index, Index], Floats],
     classes: Index,

@@ -19,7 +19,7 @@ from lkcat.errors import MAX_MODEL_BYTES, LkcatError, ModelError
 
 Manifest = dict[str, Any]
 
-FORMAT = 2
+FORMAT = 3
 DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -101,14 +101,22 @@ def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
         manifest["settings"]["features.halved_harris"] = True
 
 
+def _from_format_2(manifest: Manifest) -> None:
+    manifest["lessons"], manifest["views"] = [], [[*view, 0, 0] for view in manifest["views"]]
+    if manifest["settings"]["cues.jets"] == "papers":
+        manifest["settings"]["train.scenes"] = 0
+
+
 def read(path: Path) -> tuple[Manifest, Arrays]:
     """The contents of a file in the present format, not yet checked."""
     with _opened(path) as archive:
         manifest = json.loads(archive.read(_MANIFEST))
-        if manifest["format"] not in (1, FORMAT):
+        if manifest["format"] not in (1, 2, FORMAT):
             raise ModelError(f"{path} has format {manifest['format']!r}, not {FORMAT}: upgrade lkcat")
         members = [member for member in archive.namelist() if member.endswith(".npy")]
         arrays = {member.removesuffix(".npy"): _read_array(archive.read(member)) for member in members}
     if manifest["format"] == 1:
         _from_format_1(manifest, arrays)
+    if manifest["format"] < FORMAT:
+        _from_format_2(manifest)
     return manifest, arrays

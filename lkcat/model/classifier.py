@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -17,10 +17,11 @@ from lkcat.learning.sampling import Index, even_sample
 from lkcat.learning.solver import Head
 from lkcat.model.archive import Manifest
 from lkcat.model.cues import Cues
-from lkcat.model.examples import MIRRORED, ORIGINAL, Examples
+from lkcat.model.examples import Examples
 from lkcat.model.invariances import COLOUR_SHARE, cut_out_classes, find_exceptions
 from lkcat.model.object_groups import object_groups
 from lkcat.model.presets import ModelSettings
+from lkcat.model.view import MIRRORED, ORIGINAL
 
 _COLOUR_LANDMARKS = 384  # For each category that uses colour, and for all others together.
 _CONFUSIONS = 10  # The most that are kept.
@@ -117,12 +118,20 @@ class _Solution:
         )
 
 
-def fit(examples: Examples, cues: Cues, particular: Collection[int] = ()) -> Classifier:
-    """Train and validate.
+def fit(examples: Examples, cues: Cues, kinds: Mapping[int, int | None]) -> Classifier:
+    """Train and validate. `kinds` gives the class of each particular object's kind, where that has views.
+
+    Such an object is trained as its kind, which would otherwise lose the objects that look like it.
 
     Colour mostly tells one desk from another, so it is left to the categories that need it: those of
-    one shape with another, and single objects, whether `particular` or cut out by a mask.
+    one shape with another, and single objects, whether particular or cut out by a mask.
     """
+    merged = {
+        own: kind
+        for own, kind in kinds.items()
+        if kind not in (None, *kinds) and cues.settings.solver.separable
+    }
+    examples, particular = replace(examples, merged=merged), kinds.keys() - merged.keys()
     settings, classes, categories = cues.settings, examples.classes, len(examples.taught)
     train, colour = settings.train, settings.cues.colour
     with threadpool_limits(1):
@@ -139,7 +148,9 @@ def fit(examples: Examples, cues: Cues, particular: Collection[int] = ()) -> Cla
                 replace(head, support=rows[head.support]),
                 np.full(len(head.support), share, np.float32),
                 without_object,
-                held_out(labels)[original & (labels >= 0)] if categories > 1 else without_object[:0],
+                held_out(labels)[original & (labels >= 0)]
+                if categories - len(merged) > 1
+                else without_object[:0],
             )
 
         coloured = sorted({*need_colour, *particular, *cut_out_classes(examples)}) if colour < 0 else []

@@ -8,7 +8,8 @@ from lkcat.compute.linear import Floats
 from lkcat.learning.least_squares import LeastSquaresFit
 from lkcat.learning.sampling import Index, even_sample
 from lkcat.model.cues import Cues
-from lkcat.model.examples import MIRRORED, TURNED, Examples
+from lkcat.model.examples import Examples
+from lkcat.model.view import MIRRORED, TURNED
 
 COLOUR_SHARE = 0.7
 """Of the kernel, for a category that uses colour."""
@@ -91,4 +92,4 @@ def cut_out_classes(examples: Examples) -> list[int]:
     """The classes of which most views came with a mask. Each is a single object, so its colour tells."""
     turned = np.isin(np.arange(len(examples.views)), examples.owners[examples.variations == TURNED])
     labels = examples.classes[examples.originals]
-    return [label for label in range(len(examples.taught)) if turned[labels == label].mean() > _MOST]
+    return [int(label) for label in np.unique(labels[labels >= 0]) if turned[labels == label].mean() > _MOST]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lkcat.compute.linear import Floats
 from lkcat.compute.stored import Arrays, arrays_of, from_folder, into_folder, require
@@ -20,24 +21,19 @@ from lkcat.model import archive
 from lkcat.model.catalogue import Catalogue
 from lkcat.model.classifier import Classifier, fit
 from lkcat.model.cues import Cues
-from lkcat.model.examples import (
-    BACKGROUND,
-    MADE_UP,
-    NO_EXAMPLES,
-    Examples,
-    Progress,
-    View,
-    copies_for,
-    describe_views,
-    learn_cues,
-    no_progress,
-)
-from lkcat.model.particular import Particular, verified
+from lkcat.model.examples import NO_EXAMPLES, Examples, copies_for, describe_views, learn_cues
+from lkcat.model.finder import lessons as finder_lessons
+from lkcat.model.finder.finder import Finder, Proposals
+from lkcat.model.finder.lessons import Lesson
+from lkcat.model.particular import SURE, Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
 from lkcat.model.replacement import Replacement
+from lkcat.model.view import BACKGROUND, MADE_UP, Progress, View, no_progress
 from lkcat.paths import expanded
 from lkcat.pictures.box import Box, as_box
+from lkcat.pictures.cutout import Cutout, Shown
+from lkcat.pictures.overlap import rounded
 from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
 
@@ -61,6 +57,8 @@ class Model:
     """How many views the vocabulary was learned from."""
     files: dict[Path, str] = field(default_factory=dict)
     """The fingerprint of each file as last read or saved. All models made from this one share it."""
+    lessons: tuple[Lesson, ...] = ()
+    """What the finder learns."""
 
     @classmethod
     def empty(cls, preset: str = "fast", settings: Mapping[str, Any] | None = None) -> Model:
@@ -98,6 +96,18 @@ class Model:
         return frozenset(self.categories[view.label] for view in views)
 
     @cached_property
+    def finder(self) -> Finder | None:
+        """None where no category has a lesson."""
+        finder = Finder(self.lessons, {view.id: view.label for view in self.examples.views})
+        return finder if finder.labels else None
+
+    @cached_property
+    def findable(self) -> frozenset[str]:
+        """The names that `find` gives: the finder's categories, and the kinds of its particular objects."""
+        names = {self.categories[label] for label in self.finder.labels} if self.finder else set()
+        return frozenset(names | {kind for name, kind in self.kinds.items() if kind and name in names})
+
+    @cached_property
     def cost(self) -> float:
         """The nominal milliseconds of one `classify`. It follows from the settings, and is never measured."""
         return sum(cue.cost for cue in self.cues.each.values())
@@ -121,8 +131,22 @@ class Model:
         if self.fitted and scores is not None:
             chances = self.fitted.calibration.probabilities(scores)
         box = self._square(pixels, None) if box is None else as_box(box)
-        named = verified(dict(zip(self.taught, chances.tolist(), strict=True)), crop, self._particulars)
+        named = verified(dict(zip(self.taught, chances.tolist(), strict=True)), crop, self.particulars)
         return self.decide(dict.fromkeys(self.categories, 0.0) | named, box)
+
+    def find(self, image: Image, proposals: Proposals) -> list[tuple[NDArray, dict[str, float]]]:
+        """The edges of the finder's boxes in a picture, each with the chances of the `findable` names."""
+        if not (finder := self.finder):
+            return []
+        found, names = finder.find(image, proposals), [self.categories[label] for label in finder.labels]
+        particulars = {name: one for name, one in self.particulars.items() if name in names}
+        chances, objects = finder.chances(found.scores, self.settings.train.false_accepts), []
+        for box, row in zip(found.boxes, chances.tolist(), strict=True):
+            named = dict(zip(names, row, strict=True))
+            if particulars:
+                named = verified(named, self.crop(image, rounded(box)), particulars)
+            objects.append((box, named))
+        return objects
 
     def kernel_row(self, crop: Image) -> Floats | None:
         """The similarity of a crop to each support of the head, or None when the crop has no features."""
@@ -166,17 +190,25 @@ class Model:
     def decide(self, scores: dict[str, float], box: Box) -> Prediction:
         """Accept the best of some probabilities, or call them unknown."""
         best = max(scores, key=scores.__getitem__, default=None)
-        if not self.fitted or best not in self.taught or not scores[best]:
+        if best not in self.thresholds or not scores[best]:
             return Prediction(None, None, 0.0, scores, box)
-        accepted = scores[best] >= self.fitted.calibration.thresholds[self.taught.index(best)]
-        return Prediction(best if accepted else None, best, scores[best], scores, box)
+        return Prediction(
+            best if scores[best] >= self.thresholds[best] else None, best, scores[best], scores, box
+        )
+
+    @cached_property
+    def thresholds(self) -> dict[str, float]:
+        """The confidence that each answer needs. A kind without views has that of its particular object."""
+        own = dict(zip(self.taught, self.fitted.calibration.thresholds, strict=True)) if self.fitted else {}
+        kinds = {one.kind: own[name] for name, one in self.particulars.items() if one.kind}
+        return kinds | own | dict.fromkeys(self.particulars, SURE)
 
     @cached_property
     def _support(self) -> dict[str, Any]:
         return self.cues.compact(self.examples.rows, self.fitted.head.support) if self.fitted else {}
 
     @cached_property
-    def _particulars(self) -> dict[str, Particular]:
+    def particulars(self) -> dict[str, Particular]:
         kinds = self.kinds.items()
         return {name: Particular(kind, self.views(name)) for name, kind in kinds if name in self.taught}
 
@@ -202,7 +234,8 @@ class Model:
         if self.cues.vocabulary:
             arrays |= into_folder("vocabulary", arrays_of(self.cues.vocabulary))
         more_keys, more_arrays = self.fitted.stored() if self.fitted else ({}, {})
-        archive.write(path, manifest | more_keys, arrays | more_arrays)
+        lesson_keys, lesson_arrays = finder_lessons.stored(self.lessons)
+        archive.write(path, manifest | more_keys | lesson_keys, arrays | more_arrays | lesson_arrays)
 
     @classmethod
     def restored(cls, manifest: archive.Manifest, arrays: Arrays) -> Model:
@@ -215,7 +248,10 @@ class Model:
         require(catalogue.is_sound([catalogue.names[label] for label in examples.taught]), "categories")
         fitted = Classifier.restored(manifest, arrays, settings, examples) if examples.taught else None
         preset, base, learned_from = manifest["preset"], manifest["base"], manifest["vocabulary_views"]
-        return cls(str(preset), cues, catalogue, examples, fitted, str(base), int(learned_from))
+        learned = finder_lessons.restored(manifest, arrays, examples.views)
+        return cls(
+            str(preset), cues, catalogue, examples, fitted, str(base), int(learned_from), lessons=learned
+        )
 
     def views(self, category: str) -> list[View]:
         label = self.catalogue.label(category)
@@ -238,23 +274,27 @@ class Model:
         masks: Sequence[Mask | None] | None = None,
         particular: bool = False,
         kind: str = "",
+        cutouts: Sequence[Cutout | None] | None = None,
     ) -> Model:
         """Add a category or extend one, from views of one object.
 
         A mask is true on the object, and keeps the desk and the hand from being learned. A `particular`
-        object is told from its look-alikes, and is also found as its `kind`.
+        object is told from its look-alikes, and is also found as its `kind`. The finder learns `cutouts`,
+        which by default are taken from the pictures.
         """
         catalogue = self.catalogue.add(category, particular=particular, kind=kind)
-        views = self._new_views(pictures, masks, catalogue.label(category))
+        views = self._new_views(pictures, masks, cutouts, catalogue.label(category))
         return replace(self, catalogue=catalogue).extended(views)
 
     def with_prompt(self, category: str, prompt: str) -> Model:
         """Describe a new or a known category in words. It then needs no view to exist."""
         return replace(self, catalogue=self.catalogue.add(category, prompt=prompt))
 
-    def teach_background(self, pictures: Iterable[Image | Pixels]) -> Model:
+    def teach_background(
+        self, pictures: Iterable[Image | Pixels], cutouts: Sequence[Cutout | None] | None = None
+    ) -> Model:
         """Learn that these pictures show none of the categories."""
-        return self.extended(self._new_views(pictures, None, BACKGROUND))
+        return self.extended(self._new_views(pictures, None, cutouts, BACKGROUND))
 
     def forget(self, category: str) -> Model:
         return self._retrained(self.catalogue.forget(category), self.examples)
@@ -294,11 +334,14 @@ class Model:
             raise InputError("no picture has any features: they are blank, dark or out of focus")
         if blank:
             logging.getLogger(__name__).warning("pictures skipped for having no features: %d", len(blank))
-        particular, keep = {*map(self.categories.index, self.kinds)}, self.settings.train.keep_crops
-        examples = old.joined(added).revised(
-            lambda view: view if keep or view.label in particular else view.without_pixels()
+        model = model._retrained(self.catalogue, old.joined(added), progress)
+        if self.settings.train.keep_crops:
+            return model
+        particular = {*map(model.categories.index, model.kinds)}
+        bare = model.examples.revised(
+            lambda view: view if view.label in particular else view.without_pixels()
         )
-        return model._retrained(self.catalogue, examples)
+        return replace(model, examples=bare)
 
     def _outgrows_vocabulary(self, views: int) -> bool:
         """A vocabulary from few views is learned again as they grow, where that is quick."""
@@ -307,7 +350,7 @@ class Model:
         possible = self.cues.vocabulary is not None and all(view.jpeg for view in self.examples.views)
         return grown and unsettled and possible and not self.settings.cues.learned
 
-    def _retrained(self, catalogue: Catalogue, examples: Examples) -> Model:
+    def _retrained(self, catalogue: Catalogue, examples: Examples, progress: Progress = no_progress) -> Model:
         """Trained on the examples of the categories in `catalogue`. They come with the present labels."""
         catalogue = catalogue.without_empty({self.categories[label] for label in examples.taught})
         labels = {self.categories.index(name): label for label, name in enumerate(catalogue.names)}
@@ -315,26 +358,38 @@ class Model:
         examples = examples.revised(
             lambda view: replace(view, label=labels[view.label]) if view.label in labels else None
         )
-        particular = [
-            at for at, label in enumerate(examples.taught) if catalogue.names[label] in catalogue.kinds
-        ]
-        fitted = fit(examples, self.cues, particular) if examples.taught else None
-        return replace(self, catalogue=catalogue, examples=examples, fitted=fitted)
+        classes = {catalogue.names[label]: at for at, label in enumerate(examples.taught)}
+        kinds = {
+            classes[name]: classes.get(kind) for name, kind in catalogue.kinds.items() if name in classes
+        }
+        fitted = fit(examples, self.cues, kinds) if examples.taught else None
+        unmirrored = [examples.taught[at] for at in fitted.unmirrored] if fitted else []
+        learned = finder_lessons.updated(self.lessons, examples.views, self.settings, unmirrored, progress)
+        return replace(self, catalogue=catalogue, examples=examples, fitted=fitted, lessons=learned)
 
     def _new_views(
-        self, pictures: Iterable[Image | Pixels], masks: Sequence[Mask | None] | None, label: int
+        self,
+        pictures: Iterable[Image | Pixels],
+        masks: Sequence[Mask | None] | None,
+        cutouts: Sequence[Cutout | None] | None,
+        label: int,
     ) -> list[View]:
         if isinstance(pictures, np.ndarray) and pictures.ndim < 4 and pictures.shape[-1] <= 3:
             raise InputError("teaching takes a list of pictures, not a single one")
         given = [as_pixels(picture) for picture in pictures]
         if not given or (masks is not None and len(masks) != len(given)):
             raise InputError("teaching needs at least one picture, and as many masks as pictures or none")
-        views = []
-        for pixels, mask in zip(given, [None] * len(given) if masks is None else masks, strict=True):
+        views, masks = [], [None] * len(given) if masks is None else masks
+        for pixels, mask in zip(given, masks, strict=True):
             if mask is not None and mask.shape != (pixels.height, pixels.width):
                 raise InputError(
                     f"a mask of shape {mask.shape} does not fit a {pixels.width}x{pixels.height} picture"
                 )
             shown = None if mask is None else self.crop(ArrayPixels((mask > 0) * np.uint8(255))) > 127
             views.append(View.of(self.crop(pixels), label, mask=shown))
+        if cutouts is None:
+            cutouts = finder_lessons.cutouts(
+                len(given), lambda at: Shown(given[at], masks[at]), label, self.settings
+            )
+        views = [view.with_cutout(cutout) for view, cutout in zip(views, cutouts, strict=True)]
         return [replace(view, object=views[0].id) for view in views]

@@ -8,7 +8,8 @@ from lkcat.compute.linear import Floats
 from lkcat.learning.objects import group_views
 from lkcat.learning.sampling import Index, even_sample
 from lkcat.model.cues import Cues
-from lkcat.model.examples import MADE_UP, Examples
+from lkcat.model.examples import Examples
+from lkcat.model.view import MADE_UP
 
 _COLOUR_SHARE = 0.5
 _SAMPLE = 300  # Views that show how alike different objects get.

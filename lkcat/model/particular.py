@@ -1,4 +1,4 @@
-"""Particular objects, such as "my mug": the SVM proposes one, and its keypoint templates decide."""
+"""Particular objects, such as "my mug": an SVM says that it is of their kind, and their print decides."""
 
 from __future__ import annotations
 
@@ -7,16 +7,30 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lkcat.compute.threads import parallel_map
-from lkcat.kernels.templates import KeypointTemplate, matches_any
-from lkcat.model.examples import View
+from lkcat.kernels.templates import SIDE, Keypoints, KeypointTemplate, match_weight, same_print
+from lkcat.model.view import View
+from lkcat.pictures.overlap import edges
+from lkcat.pictures.patches import Patches
 from lkcat.pictures.pixels import Image
 
+SURE = 0.9
+"""The chance from which a particular object is named."""
+
 _MOST_VIEWS = 100
-_TRIED_VIEWS = 8  # That are matched with the other views, to see whether the object has texture.
-_TEXTURED_SHARE = 1 / 3  # It has if this share of them match,
-_TEXTURED_POINTS = 60  # or if a view has so many keypoints on average.
+_MARGIN = 0.1
+_MATCHED_SHARE = 0.3  # Of a view's points, that a new view of the same side matches.
 _WORTH_MATCHING = 0.05  # The probability of an object and its kind together.
-_PROVEN = 0.999  # The probability that matching, or failing to, tells the truth.
+
+
+def _template(view: View) -> KeypointTemplate:
+    if not view.cutout:
+        return KeypointTemplate.of(*view.decoded())
+    cutout = view.decoded_cutout()
+    image, mask = (
+        Patches(part).around(edges(cutout.box), SIDE, _MARGIN, square=True)
+        for part in (cutout.image, cutout.mask.astype("uint8") * 255)
+    )
+    return KeypointTemplate.of(image, mask[..., 0] > 127)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,32 +40,30 @@ class Particular:
 
     @cached_property
     def templates(self) -> list[KeypointTemplate]:
-        """Empty for an object with so little texture that its views do not even match one another."""
-        views = [view for view in self.views if view.jpeg][-_MOST_VIEWS:]
-        templates = list(parallel_map(lambda view: KeypointTemplate.of(*view.decoded()), views))
-        tried = templates[:: max(len(templates) // _TRIED_VIEWS, 1)]
-        found = sum(matches_any(one, [other for other in templates if other is not one]) for one in tried)
-        detailed = sum(len(one.points) for one in templates) >= _TEXTURED_POINTS * len(templates)
-        return templates if detailed or found >= _TEXTURED_SHARE * len(tried) else []
+        """A cutout is preferred to a crop, whose desk would match too."""
+        views = [view for view in self.views if view.cutout] or [view for view in self.views if view.jpeg]
+        return list(parallel_map(_template, views[-_MOST_VIEWS:]))
+
+    @property
+    def printed_views(self) -> int:
+        """How many of the templates have enough print to tell it from a look-alike."""
+        return sum(same_print(_MATCHED_SHARE * one.weights.sum()) >= SURE for one in self.templates)
 
 
 def verified(
-    scores: dict[str, float], crop: Image, particulars: Mapping[str, Particular]
+    scores: Mapping[str, float], crop: Image, particulars: Mapping[str, Particular]
 ) -> dict[str, float]:
-    """The probabilities after matching the templates. What a look-alike loses goes to its kind."""
-    seen = None
+    """The probabilities after matching the print. What a particular object loses goes to its kind."""
+    scores, worth = dict(scores), []
     for name, particular in particulars.items():
-        if not particular.templates:
-            continue
-        if scores[name] + scores.get(particular.kind, 0) >= _WORTH_MATCHING:
-            seen = seen or KeypointTemplate.of(crop)
-            if matches_any(seen, particular.templates):
-                return {
-                    other: (1 - _PROVEN) * score + _PROVEN * (other == name)
-                    for other, score in scores.items()
-                }
-        lost, scores = _PROVEN * scores[name], dict(scores)
-        scores[name] -= lost
-        if particular.kind in scores:
-            scores[particular.kind] += lost
-    return scores
+        lost, scores[name] = scores.get(name, 0.0), 0.0
+        if particular.kind:
+            scores[particular.kind] = lost = min(scores.get(particular.kind, 0.0) + lost, 1.0)
+        worth += [name] * (lost >= _WORTH_MATCHING)
+    if not worth:
+        return scores
+    seen = Keypoints.of(crop)
+    chance, name = max((same_print(match_weight(seen, particulars[one].templates)), one) for one in worth)
+    if chance < SURE:  # It is of that kind either way, which a doubt must not hide.
+        return scores | {name: min(chance, 1 - min(sum(scores.values()), 1))}
+    return {other: (1 - chance) * score for other, score in scores.items()} | {name: chance}

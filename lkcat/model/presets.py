@@ -65,6 +65,9 @@ class TrainSettings(Settings):
     variations: int = setting(7, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")
     scales: bool = setting(False, "Add each view larger and smaller by the root of two.")
+    scenes: int = setting(
+        120, "Made-up scenes from which a category is learned in clutter; 0 for none.", 0, 2000
+    )
     keep_crops: bool = setting(True, "Keep the training crops in the model.")
     false_accepts: float = setting(0.05, "Share of never-taught things that may be given a name.", 0.001, 1)
 
@@ -125,7 +128,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         "train.ridge": 0.07,
         "train.landmarks": 2048,
     },
-    "classic": {"cues.jets": "papers", "cues.colour": 0, "train.solver": "hinge", "train.variations": 0},
+    "classic": {
+        "cues.jets": "papers",
+        "cues.colour": 0,
+        "train.solver": "hinge",
+        "train.variations": 0,
+        "train.scenes": 0,
+    },
 }
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from lkcat.errors import ModelError
 from lkcat.model.catalogue import Catalogue, spelled_as
 from lkcat.model.cues import Cues
-from lkcat.model.examples import MADE_UP, Progress, View, no_progress
 from lkcat.model.file import load
 from lkcat.model.model import Model
+from lkcat.model.view import MADE_UP, Progress, View, no_progress
 from lkcat.pictures.resize import resize
 
 

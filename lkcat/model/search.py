@@ -19,11 +19,11 @@ from lkcat.errors import InputError, SettingError
 from lkcat.learning.sampling import Index, even_sample
 from lkcat.learning.solver import Samples, Solver
 from lkcat.model.cues import Cues, Rows
-from lkcat.model.examples import Progress, View, no_progress
 from lkcat.model.model import Model
 from lkcat.model.object_groups import object_groups
 from lkcat.model.presets import ModelSettings
 from lkcat.model.train import Pictures, read_views
+from lkcat.model.view import Progress, View, no_progress
 from lkcat.pictures.distortions import distorted
 from lkcat.pictures.files import decode_picture
 from lkcat.pictures.folders import name_key

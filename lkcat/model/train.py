@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import os
 from collections.abc import Iterable, Mapping
@@ -12,14 +13,18 @@ from typing import Any
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError
 from lkcat.model.catalogue import Catalogue
-from lkcat.model.examples import BACKGROUND, Progress, View, no_progress
+from lkcat.model.finder import lessons
 from lkcat.model.model import Model
+from lkcat.model.view import BACKGROUND, Progress, View, no_progress
+from lkcat.pictures.cutout import Shown
 from lkcat.pictures.files import open_picture
 from lkcat.pictures.folders import category_name, is_reserved, labelled_pictures, name_key, pictures_in
-from lkcat.pictures.pixels import Image, Pixels
+from lkcat.pictures.labels.export import TRAINING, read_scenes
+from lkcat.pictures.labels.scenes import Labelled, labelled_objects
+from lkcat.pictures.pixels import Image, Pixels, as_pixels
 
 Folder = str | os.PathLike[str]
-Picture = Image | Pixels | Path
+Picture = Image | Pixels | Path | Labelled
 Pictures = Folder | Mapping[str, Iterable[Picture]]
 
 _log = logging.getLogger(__name__)
@@ -31,6 +36,17 @@ def progress_bar(items: Iterable, doing: str, count: int) -> Iterable:
     return tqdm(items, doing, count, leave=False, unit="", disable=None)
 
 
+def _listed(source: Folder) -> Mapping[str, Iterable[Picture]]:
+    scenes = read_scenes(source, TRAINING)
+    return labelled_pictures(source) if scenes is None else labelled_objects(scenes)
+
+
+def _shown(picture: Picture) -> Shown:
+    if isinstance(picture, Labelled):
+        return picture.shown()
+    return Shown(open_picture(picture) if isinstance(picture, Path) else as_pixels(picture))
+
+
 def read_views(
     model: Model,
     pictures: Pictures,
@@ -38,7 +54,7 @@ def read_views(
     progress: Progress = no_progress,
 ) -> tuple[tuple[str, ...], list[View]]:
     """The categories and the cropped views. Files in one subfolder of a category show one object."""
-    listed = pictures if isinstance(pictures, Mapping) else labelled_pictures(pictures)
+    listed = pictures if isinstance(pictures, Mapping) else _listed(pictures)
     of_nothing = [picture for name, own in listed.items() if is_reserved(name) for picture in own]
     if of_nothing:
         _log.info(
@@ -58,13 +74,16 @@ def read_views(
 
     def read(job: tuple[int, Picture]) -> View | None:
         label, picture = job
-        if not isinstance(picture, Path):
+        if not isinstance(picture, Path | Labelled):
             return View.of(model.crop(picture), label)
-        nested = label >= 0 and name_key(picture.parent.name) != name_key(categories[label])
+        path = picture if isinstance(picture, Path) else picture.path
+        nested = path is picture and label >= 0 and name_key(path.parent.name) != name_key(categories[label])
         try:
-            return View.of(model.crop(open_picture(picture)), label, picture.parent.name if nested else "")
+            shown = _shown(picture)
+            pixels = shown.reduced()[0] if shown.others and not shown.box else shown.pixels
+            return View.of(model.crop(pixels, shown.box), label, path.parent.name if nested else "")
         except InputError as error:
-            _log.warning("skipped: %s", error if str(picture) in str(error) else f"{picture}: {error}")
+            _log.warning("skipped: %s", error if str(path) in str(error) else f"{path}: {error}")
             return None
 
     views = list(progress(parallel_map(read, jobs), "reading", len(jobs)))
@@ -73,7 +92,16 @@ def read_views(
         if view and isinstance(picture, Path) and (kept := last[view.id][0]) != label:
             other = categories[kept] if kept >= 0 else "the background"
             _log.warning("%s is also in %s, and counts only there", picture, other)
-    return categories, list(filter(None, views))
+    readable = [(view, picture) for view, (_, picture) in zip(views, jobs, strict=True) if view]
+    groups = [list(group) for _, group in itertools.groupby(readable, lambda pair: pair[0].label)]
+
+    def with_cutouts(group: list[tuple[View, Picture]]) -> list[View]:
+        label, settings = group[0][0].label, model.settings
+        made = lessons.cutouts(len(group), lambda at: _shown(group[at][1]), label, settings, len(groups))
+        return [view.with_cutout(cutout) for (view, _), cutout in zip(group, made, strict=True)]
+
+    framed = progress(parallel_map(with_cutouts, groups), "finding the objects", len(groups))
+    return categories, [view for group in framed for view in group]
 
 
 def train(
@@ -83,7 +111,8 @@ def train(
     background: Folder | Iterable[Picture] | None = None,
     progress: bool = False,
 ) -> Model:
-    """Learn the categories of a folder (CATEGORY/**/picture), or of a mapping from names to BGR pictures.
+    """Learn the categories of a folder (CATEGORY/**/picture), of COCO or YOLO labels, or of a mapping from
+    names to BGR pictures.
 
     `settings` changes those of the preset, and `background` gives pictures of none of the categories.
     """

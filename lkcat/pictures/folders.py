@@ -61,8 +61,8 @@ def _folder(path: str | os.PathLike[str]) -> Path:
     return Path(path)
 
 
-def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
-    """All picture files at any depth, in natural order, without hidden and stray files."""
+def files_in(folder: str | os.PathLike[str]) -> list[Path]:
+    """All files at any depth, in natural order, without hidden ones."""
     found: list[Path] = []
     visited = set()
     for parent, folders, files in os.walk(_folder(folder), followlinks=True):
@@ -70,8 +70,12 @@ def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
             raise InputError(f"{folder} has folders nested over the limit of {MAX_NESTING} levels")
         visited.add(Path(parent).resolve())
         folders[:] = [f for f in folders if not _hidden(f) and Path(parent, f).resolve() not in visited]
-        found += [Path(parent, f) for f in files if not _hidden(f) and is_picture_name(f)]
+        found += [Path(parent, f) for f in files if not _hidden(f)]
     return sorted(sorted(found), key=_natural_order)
+
+
+def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
+    return [path for path in files_in(folder) if is_picture_name(path.name)]
 
 
 def labelled_pictures(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:

@@ -44,8 +44,8 @@ class Pipeline:
 
     With `live`, a frame waits a moment for a late transform; otherwise feed transforms ahead of frames.
     Under the attention `auto`, the first detector that has its input serves a frame: `detectors` of
-    your own, then another node's boxes, depth, and the picture's outlines. The learned detector adds to
-    depth, and takes the place of outlines.
+    your own, then another node's boxes, depth, and the picture's outlines. The learned detector and the
+    model's finder add to depth, and take the place of outlines.
     """
 
     def __init__(
@@ -90,15 +90,20 @@ class Pipeline:
         observation = self.stream.observe(frame, settings)
         self._follow_restart()
         asked, weak = (focus.names, focus.weak) if focus else (frozenset(), False)
-        attention, found = self._detect(observation, settings, by_name := settings.uses_detector(model))
-        if by_name := by_name and (attention == "picture" or (attention == "depth" and found is not None)):
+        attention, found = self._detect(observation, settings, searches := settings.searches(model))
+        if searches := searches and (attention == "picture" or (attention == "depth" and found is not None)):
             found = self._learned.complete(observation, found, model, settings, asked, idle, weak)
         scene = self._depth.scene(observation, settings)
         candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
         tracks = self._tracker.follow(observation, candidates, model)
-        is_taught = by_name and (model.own_categories or model.has_own_background)
-        opinion_only = by_name and not (is_taught or (focus and focus.ruled_out))
-        unnamed = [track for track in tracks if _needs_the_model(track.candidate, model, opinion_only)]
+        unfindable = model.own_categories - model.findable or (focus and focus.ruled_out)
+        has_own_say = model.has_own_background or (model.own_categories and attention == "depth")
+        opinion_only = searches and not (unfindable or has_own_say)
+        unnamed = [
+            track
+            for track in tracks
+            if _needs_the_model(track.candidate, model, opinion_only, searches and not unfindable)
+        ]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
         centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence, asked)
         reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)
@@ -150,6 +155,8 @@ class Pipeline:
     def prepare_for(self, model: Model) -> None:
         """Load all that a model needs here, before it is put to work."""
         model.warm_up()
+        if model.finder and self.settings.searches(model):
+            model.finder.warm_up()
         if self.settings.uses_detector(model):
             self._learned.warm_up()
             understand("a cup", model, self.settings)
@@ -162,11 +169,11 @@ class Pipeline:
         assign(np.ones((1, 1)))
 
     def _detect(
-        self, observation: Observation, settings: PipelineSettings, by_name: bool
+        self, observation: Observation, settings: PipelineSettings, searches: bool
     ) -> tuple[str, list[Candidate] | None]:
         for detector in self._detectors:
             is_chosen = settings.attention in ("auto", detector.name)
-            if is_chosen and by_name and isinstance(detector, OutlineDetector):
+            if is_chosen and searches and isinstance(detector, OutlineDetector):
                 return detector.name, None
             if is_chosen and (candidates := detector.detect(observation, settings)) is not None:
                 return detector.name, candidates
@@ -208,12 +215,18 @@ def find_objects(
     return replace(result, detections=tuple(found for found in renamed if found.category or weak))
 
 
-def _needs_the_model(candidate: Candidate, model: Model, opinion_only: bool) -> bool:
-    """Beside the detector, a model that the user taught nothing is asked only where it can tip the scales."""
-    if candidate.prediction or not opinion_only:
+def _needs_the_model(candidate: Candidate, model: Model, opinion_only: bool, is_searched: bool) -> bool:
+    """Whether a candidate's crop is classified. Where the search knows all names, a box that it proposes is
+    only if that can tip the scales or show it to be background; with `opinion_only` so is a segment.
+    """
+    if candidate.prediction or not (opinion_only or (is_searched and candidate.objectness)):
         return not candidate.prediction
     least = WORTH_A_TRACK if candidate.objectness else CONCEIVABLE
-    return any(candidate.chances.get(name, 0) >= least for name in model.taught)
+    by_name = (
+        name for name in model.taught if candidate.chances.get(name, 0) > candidate.recognised.get(name, 0)
+    )
+    may_be_background = model.has_own_background and candidate.likeliest >= least
+    return may_be_background or any(candidate.chances[name] >= least for name in by_name)
 
 
 def _detection(object_id: int, track: Track, view: Prediction | None) -> Detection:

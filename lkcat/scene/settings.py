@@ -19,6 +19,8 @@ OFFICE_THINGS = (
     "desk lamp, potted plant, apple, banana, orange"
 )
 
+_SEARCHED = ("auto", "depth", "picture")
+
 
 @dataclass(frozen=True)
 class PipelineSettings(Settings):
@@ -72,7 +74,11 @@ class PipelineSettings(Settings):
 
     def uses_detector(self, model: Model) -> bool:
         is_wanted = model.settings.cues.learned > 0 if self.detector == "auto" else self.detector == "always"
-        return is_wanted and self.attention in ("auto", "depth", "picture")
+        return is_wanted and self.attention in _SEARCHED
+
+    def searches(self, model: Model) -> bool:
+        """Whether pictures are searched beside the frames, by the networks or by the model's finder."""
+        return self.uses_detector(model) or (bool(model.finder) and self.attention in _SEARCHED)
 
     def optical_frame(self, frame_id: str) -> str:
         """The name of the optical frame of an image with this `frame_id`."""

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from lkcat.pictures.box import Box
-from lkcat.pictures.pixels import Image, Mask, as_bgr
+from lkcat.pictures.cutout import Cutout, Shown, cut_out, reduced
+from lkcat.pictures.framing import bounds, resized_mask
+from lkcat.pictures.pixels import ArrayPixels, Image, Mask, as_bgr
 from lkcat.pictures.resize import resize
 from lkcat.scene.result import Detection, Result, middle_third
 from lkcat.scene.stamps import SECOND
-from lkcat.teaching import cutout
+from lkcat.teaching import foreground
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -36,6 +38,7 @@ PAUSE = 0.3
 DEPTH_SKEW = SECOND // 15
 """Older depth no longer outlines an object that is being turned."""
 _JUDGED_SIDE, _THUMBNAIL_SIDE = 128, 24  # Pixels at which sharpness is judged at most, and novelty.
+_KEPT_SIDE = 448  # Pixels at which the centre crop is kept, at most.
 _BLUR = 2.0  # Sigma in pixels of the blur that edges are held against.
 _DIAGONAL = 0.8  # Weight of a diagonal step, which is longer.
 _CHANGED_PIXELS = 1 / 30  # A handle that turns changes no more of a view than this.
@@ -59,6 +62,22 @@ class MaskedCrop:
 
     crop: Image
     mask: Mask | None = None
+    cutout: Cutout | None = None
+    """For the finder."""
+
+
+def shown_in(result: Result, found: Detection | None = None) -> Shown:
+    """One object or the centre crop, in a small copy of its surroundings that outlasts the frame."""
+    pixels = result.frame.pixels
+    if found is None:
+        square = result.prediction.box.intersection(Box(0, 0, pixels.width, pixels.height))
+        return Shown(ArrayPixels(reduced(pixels, _KEPT_SIDE**2, square)))
+    others = [one.box for one in result.detections if one is not found and one.category]
+    image, box = Shown(pixels, box=found.box, others=others).reduced()
+    own, mask = found.box_mask(), np.zeros(image.shape[:2], bool)
+    if box and own is not None:
+        mask[box.slices] = resized_mask(ndimage.binary_fill_holes(own), box.width, box.height)
+    return Shown(ArrayPixels(image), mask, box)
 
 
 def view_of(model: Model, result: Result, found: Detection | None = None) -> MaskedCrop:
@@ -83,7 +102,7 @@ def _cut_mask(model: Model, mask: Mask, box: Box | None) -> Mask:
 
 
 def _scaled(mask: Mask, side: int) -> Mask:
-    return resize(mask.view(np.uint8) * np.uint8(255), side, side) > 127
+    return resized_mask(mask, side, side)
 
 
 def _small(image: Image, side: int) -> Image:
@@ -117,8 +136,8 @@ class _Kept:
     view: MaskedCrop
     thumbnail: NDArray[np.float32]
     sharpness: float
-    surroundings: Image | None
-    """For a view of the centre crop, that square at a higher resolution, to frame the object anew."""
+    shown: Shown
+    """At a higher resolution, to frame the object anew."""
 
 
 class Gatherer:
@@ -148,13 +167,16 @@ class Gatherer:
         if self._track is None and not self._background and len(kept) > 2:
             masks = [k.view.mask for k in kept]
             if sum(mask is not None for mask in masks) < len(kept) / 2:
-                masks = cutout.from_motion([_small(k.view.crop, cutout.SIDE) for k in kept])
+                masks = foreground.from_motion([_small(k.view.crop, foreground.SIDE) for k in kept])
             side = len(kept[0].view.crop)
             kept = [
                 k if mask is None else replace(k, view=MaskedCrop(k.view.crop, _scaled(mask, side)))
                 for k, mask in zip(kept, masks, strict=True)
             ]
-        return [k.view for k in kept] + [view for k in kept if (view := self._framed(k))]
+        shown = [k.shown if self._track is not None else k.shown._replace(mask=k.view.mask) for k in kept]
+        cutouts = [*map(Cutout.of_background, shown)] if self._background else cut_out(shown)
+        views = [replace(k.view, cutout=cutout) for k, cutout in zip(kept, cutouts, strict=True)]
+        return views + [view for k in kept if (view := self._framed(k))]
 
     def _consider(self, result: Result, seconds: float) -> Refusal | None:
         found = next((d for d in result.detections if d.track == self._track), None)
@@ -180,9 +202,7 @@ class Gatherer:
         usual = np.median([k.sharpness for k in self._kept]) if self._kept else 1.0
         if sharpness < max(MIN_SHARPNESS, 1 + (usual - 1) * _USUAL_SHARPNESS):
             return Refusal.BLURRED
-        wide = 2 * len(view.crop)
-        surroundings = None if found else resize(result.frame.pixels.region(box, wide), wide, wide)
-        self._kept.append(_Kept(view, thumbnail, sharpness, surroundings))
+        self._kept.append(_Kept(view, thumbnail, sharpness, shown_in(result, found)))
         self._last_kept = seconds
         self.taken_for.append(prediction.category)
         return None
@@ -203,10 +223,10 @@ class Gatherer:
             return None
         square = result.prediction.box
         scale = result.depth.metres.shape[1] / result.frame.pixels.width
-        steps = (np.arange(cutout.SIDE) + 0.5) * square.width / cutout.SIDE
+        steps = (np.arange(foreground.SIDE) + 0.5) * square.width / foreground.SIDE
         rows, columns = (((start + steps) * scale).astype(int) for start in (square.y, square.x))
         depth = result.depth.metres.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
-        if (held := cutout.from_depth(_small(crop, cutout.SIDE), depth)) is not None:
+        if (held := foreground.from_depth(_small(crop, foreground.SIDE), depth)) is not None:
             return _scaled(held, len(crop))
         middle = middle_third(square)
         found = max(result.detections, key=lambda d: d.box.intersection(middle).area, default=None)
@@ -218,11 +238,11 @@ class Gatherer:
         )
 
     def _framed(self, kept: _Kept) -> MaskedCrop | None:
-        if kept.surroundings is None or kept.view.mask is None:
+        if self._track is not None or kept.view.mask is None:
             return None
-        side = len(kept.surroundings)
+        side = kept.shown.pixels.width
         mask = _scaled(kept.view.mask, side)
-        box = Box(*cv2.boundingRect(mask.view(np.uint8)))
+        box = bounds(mask)
         if not MIN_SIDE < max(box.width, box.height) < _FILLS_THE_CROP * side:
             return None
-        return MaskedCrop(self._model.crop(kept.surroundings, box), _cut_mask(self._model, mask, box))
+        return MaskedCrop(self._model.crop(kept.shown.pixels, box), _cut_mask(self._model, mask, box))

@@ -18,6 +18,7 @@ from lkcat.scene.goal import MAX_TIMEOUT, Clock, Goal, internal_error
 from lkcat.scene.result import Result
 from lkcat.settings import Settings, setting
 from lkcat.teaching.gather import Gatherer, MaskedCrop, Refusal
+from lkcat.teaching.notes import teaching_notes
 
 if TYPE_CHECKING:
     from lkcat.model.model import Model
@@ -77,10 +78,13 @@ class TeachRequest:
 
     def taught(self, model: Model, views: Sequence[MaskedCrop]) -> Model:
         crops, masks = [view.crop for view in views], [view.mask for view in views]
+        cutouts = [view.cutout for view in views] if any(view.cutout for view in views) else None
         if self.background:
-            return model.teach_background(crops)
+            return model.teach_background(crops, cutouts)
         particular = self.particular or bool(self.kind)
-        return model.teach(self.category, crops, masks=masks, particular=particular, kind=self.kind)
+        return model.teach(
+            self.category, crops, masks=masks, particular=particular, kind=self.kind, cutouts=cutouts
+        )
 
 
 @dataclass(frozen=True)
@@ -194,8 +198,14 @@ class TeachGoal(Goal[TeachOutcome]):
     def _learn(self) -> None:
         try:
             self._report("learning", learning=True)
-            views = self._gatherer.views()
-            path = self._commit(self.request.step, lambda m: self.request.taught(m, views), self._proceed)
+            views, notes = self._gatherer.views(), list[str]()
+
+            def teach(model: Model) -> Model:
+                taught = self.request.taught(model, views)
+                notes[:] = teaching_notes(model, taught, self.category)
+                return taught
+
+            path = self._commit(self.request.step, teach, self._proceed)
         except LkcatError as error:
             code = TeachCode.NOT_SAVED if isinstance(error, SaveError) else TeachCode.NOT_LEARNED
             self._conclude(code, str(error))
@@ -208,7 +218,7 @@ class TeachGoal(Goal[TeachOutcome]):
                 message += self._refusals()
             if like := self._looks_like():
                 message += f"; it looked like {like}, so the two may be confused"
-            self._conclude(TeachCode.TAUGHT, message, str(path))
+            self._conclude(TeachCode.TAUGHT, "; ".join([message, *notes]), str(path))
 
     def _proceed(self) -> bool:
         with self._lock:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from lkcat.model.prediction import Prediction
     from lkcat.scene.result import Detection, Result
 
-_CROP, _KNOWN, _UNKNOWN, _CHOSEN = (240, 200, 110), (110, 220, 90), (200, 200, 200), (40, 190, 255)
+_CROP, KNOWN, _UNKNOWN, _CHOSEN = (240, 200, 110), (110, 220, 90), (200, 200, 200), (40, 190, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -36,13 +36,13 @@ def draw(
     for found in sorted(
         detections, key=lambda found: (found.track == chosen, bool(found.prediction.category))
     ):
-        colour = _CHOSEN if found.track == chosen else _KNOWN if found.prediction.category else _UNKNOWN
+        colour = _CHOSEN if found.track == chosen else KNOWN if found.prediction.category else _UNKNOWN
         marks.append((found.box, f"#{found.track} {_name(found.prediction)}", colour))
     scale = max(min(canvas.shape[:2]) / 480, 0.75)
     for (x, y, width, height), _, colour in marks:
         cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), colour, round(1.6 * scale))
     for box, text, colour in marks:
-        _caption(canvas, box, text, colour, scale)
+        caption(canvas, box, text, colour, scale)
     return canvas
 
 
@@ -50,7 +50,7 @@ def _name(prediction: Prediction) -> str:
     return f"{prediction.category} {prediction.confidence:.0%}" if prediction.category else "unknown"
 
 
-def _caption(canvas: Image, box: Box, text: str, colour: tuple[int, int, int], scale: float) -> None:
+def caption(canvas: Image, box: Box, text: str, colour: tuple[int, int, int], scale: float) -> None:
     """Above the box, or as near as the picture allows. OpenCV 4 has only ASCII letters, so accents go."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     text = letters.encode("ascii", "replace").decode()

@@ -15,8 +15,8 @@ import numpy as np
 
 from lkcat.compute.threads import parallel_map
 from lkcat.errors import InputError
-from lkcat.model.examples import Progress, no_progress
 from lkcat.model.model import Model
+from lkcat.model.view import Progress, no_progress
 from lkcat.pictures.files import open_picture
 from lkcat.pictures.folders import labelled_pictures, name_key
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lkcat.errors import SetupError
 from lkcat.messages import decode
+from lkcat.model.finder import description
 from lkcat.model.model import Model
 from lkcat.model.train import train
 from lkcat.networks import byte_pairs, common_objects, open_vocabulary
@@ -18,7 +19,7 @@ _DETECTOR = open_vocabulary.VISION, open_vocabulary.TEXT, byte_pairs.MERGES, com
 
 
 def _needs(model: Model, settings: PipelineSettings) -> list[Built]:
-    cue = [model.settings.learned.graph] * (model.settings.cues.learned > 0)
+    cue = [model.settings.learned.graph, description.LEARNED.graph] * (model.settings.cues.learned > 0)
     return [*cue, *_DETECTOR * settings.uses_detector(model)]
 
 

@@ -7,11 +7,11 @@ from support.shapes import shape, shapes
 
 import lkcat
 from lkcat.errors import InputError, ModelError
-from lkcat.model.examples import View
 from lkcat.model.explain import explain
 from lkcat.model.rebuild import rebuild
 from lkcat.model.search import search
 from lkcat.model.summary import summary, summary_lines
+from lkcat.model.view import View
 
 SMALL = {"words": 16, "length": 16, "variations": 1}
 UNCHANGED = {name: name for name in ("hexagon", "square", "triangle")}

@@ -10,8 +10,8 @@ from support.shapes import CORNERS, shape, shapes
 
 import lkcat
 from lkcat.errors import InputError, ModelError
-from lkcat.model.examples import View
 from lkcat.model.rebuild import rebuild
+from lkcat.model.view import View
 from lkcat.pictures.box import Box
 from lkcat.sources import desk
 

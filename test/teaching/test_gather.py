@@ -9,7 +9,7 @@ from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.desk import Desk, make_thing, photograph, stream, sway
 from lkcat.sources.desk.showing import showing
-from lkcat.teaching import cutout
+from lkcat.teaching import foreground
 from lkcat.teaching.gather import Gatherer, Refusal
 
 WHITE_CUP = make_thing("cup", 1, colour="white", plain=True)
@@ -52,11 +52,11 @@ def test_a_track_is_gathered_with_its_outline():
 
 def test_no_mask_is_made_up_where_the_camera_moves_or_depth_is_flat():
     rng = np.random.default_rng(0)
-    images = [cv2.resize(rng.integers(0, 256, (8, 8, 3), np.uint8), (cutout.SIDE,) * 2) for _ in range(5)]
-    assert cutout.from_motion(images) == [None] * 5
-    assert cutout.from_motion(images[:1] * 5) == [None] * 5
+    images = [cv2.resize(rng.integers(0, 256, (8, 8, 3), np.uint8), (foreground.SIDE,) * 2) for _ in range(5)]
+    assert foreground.from_motion(images) == [None] * 5
+    assert foreground.from_motion(images[:1] * 5) == [None] * 5
     for metres in (1.0, np.nan):
-        assert cutout.from_depth(images[0], np.full((cutout.SIDE,) * 2, metres, np.float32)) is None
+        assert foreground.from_depth(images[0], np.full((foreground.SIDE,) * 2, metres, np.float32)) is None
 
 
 @pytest.mark.parametrize("smear", [(15, 1), (1, 15)])

@@ -38,6 +38,8 @@ class Candidate:
     """Its name and scores, from a detector that knows names. The model classifies all other candidates."""
     chances: Mapping[str, float] = field(default_factory=dict)
     """The probability of some names, each on its own, to be weighed with the model's answer."""
+    recognised: Mapping[str, float] = field(default_factory=dict)
+    """The part in `chances` of the model's own finder, which rests on views and not on a name."""
 
     @property
     def accepted(self) -> set[str]:

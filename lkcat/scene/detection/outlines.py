@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from lkcat.pictures.proposals import propose
 from lkcat.scene.detection.detector import Candidate
-from lkcat.scene.detection.proposals import propose
 from lkcat.scene.sensors.flow import moved_box
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.settings import PipelineSettings

@@ -65,11 +65,11 @@ def name_tracks(
     named, fresh = [], {}
     for track in map(weighed, tracks):
         if track.evidence.is_background:
-            track = replace(track, candidate=replace(track.candidate, chances={}))
-        said = verdict(track.candidate, track.evidence.prediction, model, asked)
+            track = replace(track, candidate=replace(track.candidate, chances={}, recognised={}))
+        said = verdict(track.candidate, track.evidence.prediction, model, asked, least)
         named.append(replace(track, verdict=said))
         if view := views.get(track.id):
-            fresh[track.id] = verdict(track.candidate, view, model, asked) or view
+            fresh[track.id] = verdict(track.candidate, view, model, asked, least) or view
         elif said and (said.category in track.candidate.accepted or (said.category and said.basis == "name")):
             fresh[track.id] = said  # The box was checked against this frame as it was carried.
     return Named(centre, named, fresh)

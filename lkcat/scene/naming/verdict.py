@@ -28,27 +28,49 @@ def _by_size(name: str, candidate: Candidate) -> float:
     return _SIZE_BONUS * (1 / _USUAL < ratio < _USUAL) - _SIZE_PENALTY * doublings
 
 
+def _weighed(chance: float, logits: float) -> float:
+    chance = min(max(chance, 1 - _CERTAIN), _CERTAIN)
+    odds = chance / (1 - chance) * math.exp(logits)
+    return odds / (1 + odds)
+
+
+def _stands(known: str, scores: dict[str, float], candidate: Candidate, model: Model) -> bool:
+    """Whether the name that the model gives to a box's crop holds against the detector and the finder.
+
+    A crop's threshold suits a few objects, and not the many boxes that are merely proposed.
+    """
+    is_ruled_out = candidate.chances.get(known, 1.0) < CONCEIVABLE
+    if known in model.own_categories:
+        return known not in model.findable or not (candidate.objectness or is_ruled_out)
+    is_rivalled = any(scores[other] >= ACCEPTED > scores[known] for other in candidate.chances)
+    return not (candidate.objectness or is_rivalled or is_ruled_out)
+
+
 def verdict(
-    candidate: Candidate, seen: Prediction | None, model: Model, asked: Collection[str]
+    candidate: Candidate, seen: Prediction | None, model: Model, asked: Collection[str], least: float
 ) -> Prediction | None:
-    """`seen` is the model's answer. It stands for what the user taught, and for a segment of depth unless
-    the detector objects. Of the names that the detector accepts, one that is asked for comes first.
+    """`seen` is the model's answer to the crop. What the user taught comes first, and the finder needs the
+    confidence `least` for it. Of the names that the detector accepts, one that is asked for comes first.
     """
     if not candidate.chances:
         return seen
-    scores, by_views = dict(seen.scores if seen else {}), seen.scores if seen else {}
+    scores, by_views, found = dict(seen.scores if seen else {}), seen.scores if seen else {}, {}
     for name, chance in candidate.chances.items():
-        chance = min(max(chance, 1 - _CERTAIN), _CERTAIN)
-        change = _OPINION * by_views.get(name, 0.0) + _by_size(name, candidate)
-        odds = chance / (1 - chance) * math.exp(change)
-        scores[name] = odds / (1 + odds)
-    if seen and (known := seen.category):
-        is_rivalled = any(scores[other] >= ACCEPTED > scores[known] for other in candidate.chances)
-        is_ruled_out = candidate.chances.get(known, 1.0) < CONCEIVABLE
-        if known in model.own_categories or not (candidate.objectness or is_rivalled or is_ruled_out):
-            scores[known] = max(scores[known], seen.confidence)
+        opinion = _OPINION * by_views.get(name, 0.0)
+        if chance > candidate.recognised.get(name, -1):
+            scores[name] = _weighed(chance, opinion + _by_size(name, candidate))
+        else:
+            scores[name] = found[name] = _weighed(chance, 0.0 if candidate.objectness else opinion)
+    if seen and (known := seen.category) and _stands(known, scores, candidate, model):
+        scores[known] = max(scores[known], seen.confidence)
+        if not any(found.get(name, 0) >= least for name, kind in model.kinds.items() if kind == known):
             return Prediction(known, known, scores[known], scores, candidate.box)
-    best = max(candidate.chances, key=lambda name: (name in asked and scores[name] >= ACCEPTED, scores[name]))
-    basis: Basis = "views" if seen and seen.category == best else "name"
-    accepted = best if scores[best] >= ACCEPTED else None
-    return Prediction(accepted, best, scores[best], scores, candidate.box, basis)
+    accepted = [name for name in candidate.chances if scores[name] >= (least if name in found else ACCEPTED)]
+
+    def rank(name: str) -> tuple[bool, bool, float]:
+        return candidate.recognised.get(name, 0) >= least, name in asked, scores[name]
+
+    best = max(accepted, key=rank) if accepted else max(candidate.chances, key=scores.__getitem__)
+    is_by_views = best in found or rank(best)[0] or (seen and seen.category == best)
+    basis: Basis = "views" if is_by_views else "name"
+    return Prediction(best if accepted else None, best, scores[best], scores, candidate.box, basis)

@@ -19,8 +19,8 @@ from aiohttp import web
 
 from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError, StaleError
-from lkcat.model.examples import BACKGROUND
 from lkcat.model.model import Model
+from lkcat.model.view import BACKGROUND
 from lkcat.scene.fetch import FetchRequest
 from lkcat.teaching.gather import MaskedCrop, view_of
 from lkcat.teaching.goal import TeachRequest

@@ -1,4 +1,4 @@
-"""The networks' boxes as candidates, joined with those of depth."""
+"""The boxes of the networks and of the model's finder as candidates, joined with those of depth."""
 
 from __future__ import annotations
 
@@ -6,17 +6,19 @@ import functools
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lkcat.compute.linear import Floats
 from lkcat.compute.threads import background_worker
 from lkcat.model.model import Model
 from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, Candidate
 from lkcat.scene.detection.learned import calibration
+from lkcat.scene.detection.learned.findings import Findings
 from lkcat.scene.detection.learned.passes import load_networks
-from lkcat.scene.detection.learned.search import Search
-from lkcat.scene.detection.learned.searches import KEPT_SEARCHES, Searches, Served
+from lkcat.scene.detection.learned.searches import KEPT_SEARCHES, Searches, Served, Task
 from lkcat.scene.detection.learned.words import Word, is_english, words_for
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.settings import PipelineSettings
@@ -58,40 +60,52 @@ class LearnedDetector:
     ) -> list[Candidate] | None:
         """The `segments` of depth with the chances of names, and the objects that they miss.
 
-        Without depth, further boxes are proposed for the categories that the user taught.
+        Without depth, the boxes that may hold an object of any kind are among them.
         """
-        served, words = self._searches.serve(observation, idle), self._ready_words(model, settings, asked)
-        if not served:
+        by_name, places = (
+            settings.uses_detector(model),
+            None if segments is None else [one.box for one in segments],
+        )
+        if not (served := self._searches.serve(observation, Task(model, by_name, places, idle))):
             return None if segments is None else list(segments)
+        words = tuple(self._ready_words(model, settings, asked).items()) if by_name else ()
         newest, least = served[0], _WEAK if weak else WORTH_A_TRACK
-        proposed = [] if segments is not None else _proposals(newest.search, settings.proposals, model)
-        boxes = [*self._boxes(newest, words, min(least, CONCEIVABLE) if segments else least, proposed)]
+        proposed = [] if segments is not None else _proposals(newest.findings, settings.proposals, model)
+        boxes = [*self._boxes(newest, model, words, min(least, CONCEIVABLE) if segments else least, proposed)]
         for age, older in enumerate(served[1:], 1):
             boxes += [
                 one
-                for one in self._boxes(older, words, ACCEPTED)
+                for one in self._boxes(older, model, words, ACCEPTED)
                 if not any(newer.carrier.showed(one.box) for newer in served[:age])
             ]
         if segments is None:
             return [replace(one, tentative=one.objectness < _DISTINCT) for one in boxes]
         groups = {one for one in boxes if _is_group(one, segments)}
-        joined = [_joined(segment, boxes, groups, newest, words) for segment in segments]
+        judged = [*dict(words), *model.findable & newest.findings.model.findable]
+        joined = [_joined(segment, boxes, groups, newest, judged) for segment in segments]
         return joined + [one for one in boxes if one.likeliest >= least and one not in groups]
 
     def _boxes(
-        self, served: Served, words: dict[str, Word], least: float, proposed: Sequence[int] = ()
+        self,
+        served: Served,
+        model: Model,
+        words: tuple[tuple[str, Word], ...],
+        least: float,
+        proposed: Sequence[int] = (),
     ) -> Iterator[Candidate]:
         """Those that are still there and have some name with the chance `least`, the likeliest first."""
-        search, carrier = served
-        chances = self._chances(search, tuple(words.values()))
+        found, carrier = served
+        names, chances, recognised = self._chances(found, model, words)
         best = chances.max(axis=1, initial=0)
         for index in dict.fromkeys([*np.argsort(-best)[: np.count_nonzero(best >= least)], *proposed]):
-            origin = search.box(index, *carrier.origin.frame_size)
+            origin = found.box(index, *carrier.origin.frame_size)
             if origin.area and (box := carrier.carry(origin)) and box.area:
-                named = dict(zip(words, chances[index].tolist(), strict=True))
-                yield Candidate(
-                    box, tentative=True, objectness=float(search.objectness[index]), chances=named
+                named, own = (
+                    dict(zip(names, row[index].tolist(), strict=True)) for row in (chances, recognised)
                 )
+                own = {name: own[name] for name in model.findable}
+                objectness = float(found.objectness[index])
+                yield Candidate(box, tentative=True, objectness=objectness, chances=named, recognised=own)
 
     def _ready_words(
         self, model: Model, settings: PipelineSettings, asked: Collection[str]
@@ -105,15 +119,39 @@ class LearnedDetector:
         return {name: word for name, word in self._words[1].items() if word not in waiting}
 
 
-def _chances(search: Search, words: tuple[Word, ...]) -> Floats:
-    """[objects, words]"""
-    columns = [calibration.chances(word, search.evidence(word)) for word in words]
-    return np.reshape(columns, (-1, len(search.boxes))).T
+class _Chances(NamedTuple):
+    """[objects, names]. The finder's chance of a name is 0 where it does not know the name."""
+
+    names: list[str]
+    either: NDArray
+    recognised: NDArray
 
 
-def _proposals(search: Search, count: int, model: Model) -> list[int]:
-    best = np.argsort(-search.objectness)[:count]
-    return [index for index in best if model.own_categories or search.objectness[index] >= _DISTINCT]
+def _chances(found: Findings, model: Model, words: tuple[tuple[str, Word], ...]) -> _Chances:
+    """Under the names of `model`, which may have changed since the search."""
+    names = list(dict.fromkeys([*dict(words), *sorted(model.findable)]))
+    by_name, recognised = np.zeros((2, len(found.boxes), len(names)))
+    if search := found.search:
+        for column, (_, word) in enumerate(words):
+            by_name[: len(search.boxes), column] = calibration.chances(word, search.evidence(word))
+    now = (
+        {}
+        if found.model is model
+        else dict.fromkeys(found.model.categories, "") | model.names_since(found.model)
+    )
+    columns = {
+        old: names.index(new) for old in found.model.findable if (new := now.get(old, old)) in model.findable
+    }
+    for row, chances in enumerate(found.recognised):
+        for name in chances.keys() & columns.keys():
+            recognised[row, columns[name]] = chances[name]
+    return _Chances(names, np.maximum(by_name, recognised), recognised)
+
+
+def _proposals(found: Findings, count: int, model: Model) -> list[int]:
+    """The distinct objects, and more where categories that the finder lacks may be among them."""
+    best, takes_any = np.argsort(-found.objectness)[:count], model.own_categories - model.findable
+    return [index for index in best if takes_any or found.objectness[index] >= _DISTINCT]
 
 
 def _is_group(boxed: Candidate, segments: Sequence[Candidate]) -> bool:
@@ -142,4 +180,4 @@ def _joined(
     box = partner.box
     if partner not in groups and partner.likeliest >= WORTH_A_TRACK and box.iou(segment.box) < _SAME_EXTENT:
         segment = replace(segment, box=box, mask=segment.mask_in(box, (box.height, box.width)))
-    return replace(segment, chances=partner.chances)
+    return replace(segment, chances=partner.chances, recognised=partner.recognised)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from lkcat.compute.linear import Floats
 from lkcat.networks import common_objects, open_vocabulary
-from lkcat.pictures.box import Box
+from lkcat.pictures.cutout import reduced
 from lkcat.pictures.pixels import Image, Pixels
-from lkcat.pictures.resize import resize
 
 _KEPT_PIXELS = 800 * 600
 _LEAST_CHANCE, _MOST_CHANCE = 1e-4, 0.999
@@ -48,9 +46,7 @@ def load_networks() -> None:
 
 def kept_picture(pixels: Pixels) -> Image:
     """A copy with as much detail as the networks take, which outlasts the frame."""
-    zoom = min(math.sqrt(_KEPT_PIXELS / (pixels.width * pixels.height)), 1.0)
-    size = max(round(pixels.width * zoom), 1), max(round(pixels.height * zoom), 1)
-    return resize(pixels.region(Box(0, 0, pixels.width, pixels.height), min(size)), *size).copy()
+    return reduced(pixels, _KEPT_PIXELS)
 
 
 def run_pass(picture: Image, effort: Effort) -> Pass:

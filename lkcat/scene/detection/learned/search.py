@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from lkcat.compute.linear import Floats
 from lkcat.networks.common_objects import CLASSES
-from lkcat.pictures.box import Box
 from lkcat.pictures.overlap import areas, overlaps
 from lkcat.scene.detection.learned.passes import Pass
 from lkcat.scene.detection.learned.things import thing_called, thing_vectors, things
@@ -76,12 +75,6 @@ class Search:
         self._common: Floats = np.mean(common, axis=0)
         self.objectness: Floats = sigmoid(np.log(self._odds.max(axis=1)))
         """How much each object looks like any everyday thing."""
-
-    def box(self, index: int, width: int, height: int) -> Box:
-        left, top, right, bottom = (
-            np.rint(self.boxes[index] * (width, height, width, height)).astype(int).tolist()
-        )
-        return Box(left, top, right - left, bottom - top)
 
     def evidence(self, word: Word) -> Evidence:
         if word.thing:

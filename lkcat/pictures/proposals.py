@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
+from lkcat.pictures.overlap import areas, edges
 from lkcat.pictures.pixels import Image
+from lkcat.pictures.resize import resize
 
 
 class _Outlines(NamedTuple):
@@ -27,6 +29,8 @@ class _Outlines(NamedTuple):
     min_corners: int = 8  # of a contour
     min_side: int = 8  # pixels
     max_aspect: float = 4.5  # long side over short side
+    pixels: int = 320 * 240  # to which a larger picture is reduced
+    speck: int = 22  # pixels of the picture as it was given
 
 
 class _Scoring(NamedTuple):
@@ -48,19 +52,28 @@ _LEVELS = _OUTLINE.y, _OUTLINE.cr, _OUTLINE.cb, _OUTLINE.edge
 _LIFT_SHADOWS = (255 * np.linspace(0, 1, 256) ** _OUTLINE.gamma).astype(np.uint8)
 
 
-def propose(image: Image, count: int) -> list[tuple[Box, float]]:
+def propose(image: Image, count: int | None) -> list[tuple[Box, float]]:
     """Up to `count` different boxes in a small BGR picture with their scores from 0 to 1, the best first."""
     if min(image.shape[:2]) < 2 * _OUTLINE.min_side:
         return []
     colours = cv2.cvtColor(cv2.GaussianBlur(cv2.LUT(image, _LIFT_SHADOWS), (3, 3), 0), cv2.COLOR_BGR2YCrCb)
     dx, dy = (cv2.convertScaleAbs(cv2.Sobel(colours, cv2.CV_16S, *order)) for order in ((1, 0), (0, 1)))
-    edges = cv2.transform(cv2.max(dx, dy), np.array([_OUTLINE.edge_weights]))
-    boxes = _outlines(cv2.merge([colours, edges]))
+    strength = cv2.transform(cv2.max(dx, dy), np.array([_OUTLINE.edge_weights]))
+    boxes = _outlines(cv2.merge([colours, strength]))
     if not len(boxes):
         return []
-    scores = _scores(boxes, cv2.integral(cv2.merge([colours, np.minimum(edges, _SCORE.max_edge)])))
+    scores = _scores(boxes, cv2.integral(cv2.merge([colours, np.minimum(strength, _SCORE.max_edge)])))
     kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores.tolist(), _SCORE.min_score, _SCORE.max_overlap)
     return [(Box(*boxes[index].tolist()), float(scores[index])) for index in np.ravel(kept)[:count]]
+
+
+def outline_boxes(image: Image, count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The same for a BGR picture of any size, as rows of edges and their scores, and without specks."""
+    zoom = min(np.sqrt(_OUTLINE.pixels / (image.shape[0] * image.shape[1])), 1)
+    small = resize(image, *(max(round(zoom * length), 1) for length in image.shape[1::-1]))
+    table = np.reshape([[*edges(box) / zoom, score] for box, score in propose(small, None)], (-1, 5))
+    table = table[areas(table[:, :4]) > _OUTLINE.speck**2][:count]
+    return table[:, :4], table[:, 4]
 
 
 def _outlines(channels: NDArray) -> NDArray[np.int64]:

@@ -1,0 +1,1 @@
+"""Finding taught objects in a scene: their boxes are learned against clutter, beside the crop's SVM."""

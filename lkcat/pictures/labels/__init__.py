@@ -1,0 +1,1 @@
+"""Scenes with labelled boxes, as the usual labelling tools export them."""
