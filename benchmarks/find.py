@@ -12,73 +12,53 @@ from scene import matches, read_depth, share, show
 
 import lkcat
 from lkcat.compute.threads import cap_threads, parallel_map
-from lkcat.pictures.box import Box
+from lkcat.pictures.box import as_box
 from lkcat.pictures.files import open_picture
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.pipeline import find_objects
+from lkcat.workflows.evaluate_scenes import SceneAnswer, Truth, category_figures, overall
 
 EVERYDAY = ["cup", "bottle", "bowl", "laptop", "keyboard", "mouse", "cell phone", "book", "remote", "tv"]
 EVERYDAY += ["scissors", "backpack", "wine glass", "vase", "clock", "banana", "apple", "orange"]
 EVERYDAY += ["teddy bear", "potted plant"]
 NONSENSE = ["blorft", "zedizel", "vebitox", "asdfgh", "democracy", "tuesday", "silence", "unicorn"]
 SPELLINGS = {"tvmonitor": "tv", "pottedplant": "potted plant"}
-LEAST_AREA, LEAST_OBJECTS = 32**2, 5
+LEAST_OBJECTS = 5
 PARTS = ("coco-scenes", "rooms", "rgbd-desks", "office-webcam")
 
 
-def hits(found, truth, name, confidence_of):
-    """Whether each box is right, the most confident first, and how many objects there are to find.
+def scene_figures(folder, model, names, also=()):
+    """The figures of each name that has enough objects, and the answers."""
+    truth = json.loads((folder / "objects.json").read_text())
 
-    Crowds and small objects count neither way.
-    """
-    rows, count = [], 0
-    for picture, detections in found.items():
-        true = [one for one in truth[picture] if SPELLINGS.get(one["category"], one["category"]) == name]
-        ignored = [Box(*t["box"]) for t in true if t.get("crowd") or Box(*t["box"]).area < LEAST_AREA]
-        free = [box for one in true if (box := Box(*one["box"])) not in ignored]
-        count += len(free)
-        for one in sorted(filter(confidence_of, detections), key=confidence_of, reverse=True):
-            if (best := max(free, key=one.box.iou, default=None)) and one.box.iou(best) >= 0.5:
-                free.remove(best)
-                rows.append((-confidence_of(one), 1))
-            elif one.box.area >= LEAST_AREA and all(one.box.iou(box) < 0.5 for box in ignored):
-                rows.append((-confidence_of(one), 0))
-    return np.array([hit for _, hit in sorted(rows)], int), count
+    def answer(picture):
+        found = find_objects(model, open_picture(folder / picture), names=[*names, *also], weak=True)
+        truths = [
+            Truth(
+                SPELLINGS.get(one["category"], one["category"]), as_box(one["box"]), one.get("crowd", False)
+            )
+            for one in truth[picture]
+        ]
+        return SceneAnswer(folder / picture, truths, [one.prediction for one in found.detections])
+
+    answers = [*parallel_map(answer, truth)]
+    figures = {name: category_figures(answers, name) for name in names}
+    return {name: own for name, own in figures.items() if own.named.whole >= LEAST_OBJECTS}, answers
+
+
+def counted(part):
+    return f"{part} ({part.part}/{part.whole})"
 
 
 def scenes(folder, model):
-    truth = json.loads((folder / "objects.json").read_text())
-
-    def detections(picture):
-        return find_objects(
-            model, open_picture(folder / picture), names=EVERYDAY + NONSENSE, weak=True
-        ).detections
-
-    found, precisions, named, objects = (
-        dict(zip(truth, parallel_map(detections, truth), strict=True)),
-        {},
-        [],
-        0,
-    )
-    for name in EVERYDAY:
-        ranked, count = hits(found, truth, name, lambda one, name=name: one.prediction.scores[name])
-        if count >= LEAST_OBJECTS:
-            curve = np.cumsum(ranked) / np.arange(1, len(ranked) + 1)
-            precisions[name] = 100 * np.maximum.accumulate(curve[::-1])[::-1] @ ranked / count
-            named += [
-                *hits(found, truth, name, lambda one, name=name: one.confidence * (one.category == name))[0]
-            ]
-            objects += count
+    figures, answers = scene_figures(folder, model, EVERYDAY, NONSENSE)
+    total = overall([*figures.values()])
     is_coco = folder.name == "coco-scenes"
-    figure = f"{np.mean([*precisions.values()]):.1f} ({precisions['cup']:.1f})"
+    figure = f"{100 * total.average_precision:.1f} ({100 * figures['cup'].average_precision:.1f})"
     show(f"{folder.name}: mAP50 (cups alone)", figure, "70 (75)" if is_coco else "70 (68)")
-    show(
-        f"{folder.name}: objects named",
-        f"{sum(named)}/{objects} = {sum(named) / objects:.1%}",
-        "50%" * is_coco,
-    )
-    show(f"{folder.name}: named boxes that are right", share(named), "75%" * is_coco)
-    claims = sum(one.category in NONSENSE for each in found.values() for one in each)
+    show(f"{folder.name}: objects named", counted(total.named), "50%" * is_coco)
+    show(f"{folder.name}: named boxes that are right", counted(total.right), "75%" * is_coco)
+    claims = sum(one.category in NONSENSE for answer in answers for one in answer.found)
     show(f"{folder.name}: nonsense found", str(claims), "0")
 
 

@@ -43,6 +43,7 @@ _WHITE, _BLACK = (
     230,
     20,
 )  # The grey level that the object's lightest parts are set to, and what is then added.
+_OUTSIDE = -1e3  # Lower than any channel.
 _RADIUS = 0.45  # Of the disc that stands in for a mask, as a share of the side.
 _MIDDLE = np.hypot(*np.indices((SIDE, SIDE)) - SIDE / 2) < _RADIUS * SIDE
 
@@ -91,7 +92,7 @@ class KeypointTemplate:
         channels = np.dstack([logs, _HUE_GAIN * (logs - logs.mean(axis=2, keepdims=True))])
         is_own = (cv2.erode(mask.view(np.uint8), _REACH[:7, :7]) > 0)[..., None]
         highest, lowest = (
-            cv2.dilate(np.where(is_own, side, -np.inf), _REACH) for side in (channels, -channels)
+            cv2.dilate(np.where(is_own, side, _OUTSIDE), _REACH) for side in (channels, -channels)
         )
         at = tuple(found.points.astype(int).T[::-1])
         weights = np.interp((highest + lowest)[at].max(axis=1), (_SHADING, _PRINT), (0, 1)) * inner[at]

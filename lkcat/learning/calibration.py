@@ -19,7 +19,7 @@ _BULK = 0.3  # The quantile of left-out categories' evidence from which the tail
 _TRUST = 0.1  # Share by which a heavier measured tail raises the threshold.
 _BACKGROUND_STRICTER, _CEILING_STRICTER = 5, 2  # By which the rate is divided for those two quantiles.
 _OWN_QUANTILE = 0.55  # Of a single category's own evidence, which is its threshold,
-_ABOVE_BACKGROUND = (0.5, 5)  # kept this far above the background's, in logits.
+_ABOVE_BACKGROUND = 1.6  # kept at least this far above the background's, in logits.
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Prior:
     """A score that things of other categories reach, however unlike the taught ones are."""
     sure: float
     """A score that only a look-alike of the category reaches."""
+    headroom: float = 5.0
+    """The most logits by which a single category's threshold need lie above the background's scores."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Calibration:
     def threshold(self) -> float:
         """The strictest of them."""
         return max(self.thresholds)
+
+    def least_score(self, category: int) -> float:
+        """The score that a category needs when it has no rival."""
+        threshold = min(max(self.thresholds[category], 1e-9), 1 - 1e-9)
+        return self.level + float(np.log(threshold / (1 - threshold))) / self.gain
 
     def probabilities(self, scores: Floats) -> NDArray[np.float64]:
         odds = np.exp(np.minimum((scores.astype(np.float64) - self.level) * self.gain, 200))
@@ -93,7 +100,7 @@ def _threshold(known: Floats, left_out: Floats, background: Floats, prior: Prior
     """
     tail = float(np.log((1 - _BULK) / rate)) / prior.gain
     bare = float(np.quantile(background, 1 - rate / _BACKGROUND_STRICTER))
-    least, most = (bare + logits / prior.gain for logits in _ABOVE_BACKGROUND)
+    least, most = (bare + logits / prior.gain for logits in (_ABOVE_BACKGROUND, prior.headroom))
     floor = max(bare if len(left_out) else least, prior.least + _stricter(rate, prior))
     if not len(left_out):
         own = float(np.quantile(known, _OWN_QUANTILE)) if len(known) else prior.level

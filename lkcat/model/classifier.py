@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,6 +25,8 @@ from lkcat.model.presets import ModelSettings
 from lkcat.model.view import MIRRORED, ORIGINAL
 
 _COLOUR_LANDMARKS = 384  # For each category that uses colour, and for all others together.
+_ALLOWANCE = 0.02  # The score by which a threshold may fall to keep what a category named.
+_SETTLED = 5  # Categories from which the thresholds are worth upholding.
 _CONFUSIONS = 10  # The most that are kept.
 
 
@@ -55,6 +58,17 @@ class Classifier:
     """The categories whose mirror image is another category."""
     calibration: Calibration
     validation: Validation
+
+    def standings(self) -> dict[int, Standing]:
+        """None for a few categories, whose thresholds are only a guess."""
+        found = self.validation
+        shares = [
+            accepted / max(views, 1) for accepted, views in zip(found.accepted, found.views, strict=True)
+        ]
+        standings = {
+            own: Standing(self.calibration.least_score(own), share) for own, share in enumerate(shares)
+        }
+        return standings if len(standings) >= _SETTLED else {}
 
     def stored(self) -> tuple[Manifest, Arrays]:
         manifest: Manifest = {"coloured": self.coloured, "unmirrored": self.unmirrored}
@@ -97,6 +111,31 @@ def _validation(known: Floats, labels: Index, objects: Index, calibration: Calib
     return Validation(views, rights, accepts, objects.tolist(), [[*pair, times] for pair, times in pairs])
 
 
+class Standing(NamedTuple):
+    """How a category did before another one was taught."""
+
+    least_score: float
+    accepted: float
+    """The share of its held-out views."""
+
+
+def _upheld(
+    calibration: Calibration, known: Floats, labels: Index, earlier: Mapping[int, Standing]
+) -> Calibration:
+    """With thresholds that cost no category its standing, as far as a small allowance goes."""
+    thresholds, chances = list(calibration.thresholds), calibration.probabilities(known)
+    for own, (least, share) in earlier.items():
+        lowest, highest = calibration.probabilities(np.array([[least - _ALLOWANCE], [least]], np.float32))[
+            :, 0
+        ]
+        right = np.sort(chances[(labels == own) & (known.argmax(axis=1) == own), own])[::-1]
+        wanted = min(round(share * np.count_nonzero(labels == own)), len(right))
+        thresholds[own] = min(
+            thresholds[own], float(np.clip(right[wanted - 1], lowest, highest) if wanted else highest)
+        )
+    return replace(calibration, thresholds=tuple(thresholds))
+
+
 @dataclass(frozen=True, eq=False)
 class _Solution:
     """A head, and its scores of the original views with their object or their category held out."""
@@ -118,7 +157,9 @@ class _Solution:
         )
 
 
-def fit(examples: Examples, cues: Cues, kinds: Mapping[int, int | None]) -> Classifier:
+def fit(
+    examples: Examples, cues: Cues, kinds: Mapping[int, int | None], earlier: Mapping[int, Standing]
+) -> Classifier:
     """Train and validate. `kinds` gives the class of each particular object's kind, where that has views.
 
     Such an object is trained as its kind, which would otherwise lose the objects that look like it.
@@ -174,5 +215,6 @@ def fit(examples: Examples, cues: Cues, kinds: Mapping[int, int | None]) -> Clas
     calibration = calibrate(
         scores, labels[known], found.without_category, background, prior, train.false_accepts
     )
+    calibration = _upheld(calibration, scores, labels[known], earlier)
     validation = _validation(scores, labels[known], objects, calibration)
     return Classifier(found.head, found.colour, tuple(coloured), unmirrored, calibration, validation)

@@ -19,12 +19,13 @@ from lkcat.errors import MAX_CATEGORIES, MAX_VIEWS, InputError, ModelError
 from lkcat.learning.solver import Samples
 from lkcat.model import archive
 from lkcat.model.catalogue import Catalogue
-from lkcat.model.classifier import Classifier, fit
+from lkcat.model.classifier import Classifier, Standing, fit
 from lkcat.model.cues import Cues
 from lkcat.model.examples import NO_EXAMPLES, Examples, copies_for, describe_views, learn_cues
 from lkcat.model.finder import lessons as finder_lessons
 from lkcat.model.finder.finder import Finder, Proposals
 from lkcat.model.finder.lessons import Lesson
+from lkcat.model.new_views import new_views
 from lkcat.model.particular import SURE, Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
@@ -32,13 +33,13 @@ from lkcat.model.replacement import Replacement
 from lkcat.model.view import BACKGROUND, MADE_UP, Progress, View, no_progress
 from lkcat.paths import expanded
 from lkcat.pictures.box import Box, as_box
-from lkcat.pictures.cutout import Cutout, Shown
+from lkcat.pictures.cutout import Cutout
 from lkcat.pictures.overlap import rounded
-from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
+from lkcat.pictures.pixels import Image, Mask, Pixels, as_pixels
 from lkcat.pictures.surfaces import clutter, nothing_in_particular
 
 _CATALOGUE_KEYS = ("synonyms", "kinds", "prompts")
-_MADE_UP_VIEWS = 144
+_NONE: Mapping[str, Standing] = {}
 _SETTLED_VOCABULARY = 300  # Views, the made-up ones among them, after which it is not learned again.
 _VOCABULARY_GROWTH = 1.1  # By which the views must have multiplied before it is.
 
@@ -283,8 +284,14 @@ class Model:
         which by default are taken from the pictures.
         """
         catalogue = self.catalogue.add(category, particular=particular, kind=kind)
-        views = self._new_views(pictures, masks, cutouts, catalogue.label(category))
-        return replace(self, catalogue=catalogue).extended(views)
+        views = new_views(pictures, masks, cutouts, catalogue.label(category), self.crop, self.settings)
+        standings = self.fitted.standings() if self.fitted else {}
+        others = {
+            self.taught[own]: one
+            for own, one in standings.items()
+            if self.taught[own] != catalogue.name(category)
+        }
+        return replace(self, catalogue=catalogue).extended(views, upheld=others)
 
     def with_prompt(self, category: str, prompt: str) -> Model:
         """Describe a new or a known category in words. It then needs no view to exist."""
@@ -294,7 +301,7 @@ class Model:
         self, pictures: Iterable[Image | Pixels], cutouts: Sequence[Cutout | None] | None = None
     ) -> Model:
         """Learn that these pictures show none of the categories."""
-        return self.extended(self._new_views(pictures, None, cutouts, BACKGROUND))
+        return self.extended(new_views(pictures, None, cutouts, BACKGROUND, self.crop, self.settings))
 
     def forget(self, category: str) -> Model:
         return self._retrained(self.catalogue.forget(category), self.examples)
@@ -313,8 +320,13 @@ class Model:
         """Trained again under cues that give the same vectors, but may compare them differently."""
         return replace(self, cues=cues)._retrained(self.catalogue, self.examples)
 
-    def extended(self, views: Sequence[View], progress: Progress = no_progress) -> Model:
-        """With more views. A view that the model already has under another label moves to the new one."""
+    def extended(
+        self, views: Sequence[View], progress: Progress = no_progress, upheld: Mapping[str, Standing] = _NONE
+    ) -> Model:
+        """With more views. A view that the model already has under another label moves to the new one.
+
+        The categories in `upheld` keep their standing.
+        """
         new = {view.id: view for view in views}
         old = self.examples.revised(lambda view: None if view.id in new else view)
         count = len(old.views) + len(new)
@@ -322,7 +334,7 @@ class Model:
             raise InputError(f"a model has at most {MAX_CATEGORIES:,} categories and {MAX_VIEWS:,} views")
         model, pending = self, list(new.values())
         if not old.views:
-            made_up = nothing_in_particular(self.settings.crop.size, _MADE_UP_VIEWS)
+            made_up = nothing_in_particular(self.settings.crop.size)
             pending = [View.of(picture, MADE_UP) for picture in made_up] + pending
         if not old.views or self._outgrows_vocabulary(count):
             old, pending = NO_EXAMPLES, [*old.views, *pending]
@@ -334,7 +346,7 @@ class Model:
             raise InputError("no picture has any features: they are blank, dark or out of focus")
         if blank:
             logging.getLogger(__name__).warning("pictures skipped for having no features: %d", len(blank))
-        model = model._retrained(self.catalogue, old.joined(added), progress)
+        model = model._retrained(self.catalogue, old.joined(added), progress, upheld)
         if self.settings.train.keep_crops:
             return model
         particular = {*map(model.categories.index, model.kinds)}
@@ -350,7 +362,13 @@ class Model:
         possible = self.cues.vocabulary is not None and all(view.jpeg for view in self.examples.views)
         return grown and unsettled and possible and not self.settings.cues.learned
 
-    def _retrained(self, catalogue: Catalogue, examples: Examples, progress: Progress = no_progress) -> Model:
+    def _retrained(
+        self,
+        catalogue: Catalogue,
+        examples: Examples,
+        progress: Progress = no_progress,
+        upheld: Mapping[str, Standing] = _NONE,
+    ) -> Model:
         """Trained on the examples of the categories in `catalogue`. They come with the present labels."""
         catalogue = catalogue.without_empty({self.categories[label] for label in examples.taught})
         labels = {self.categories.index(name): label for label, name in enumerate(catalogue.names)}
@@ -362,34 +380,8 @@ class Model:
         kinds = {
             classes[name]: classes.get(kind) for name, kind in catalogue.kinds.items() if name in classes
         }
-        fitted = fit(examples, self.cues, kinds) if examples.taught else None
+        standings = {classes[name]: one for name, one in upheld.items() if name in classes}
+        fitted = fit(examples, self.cues, kinds, standings) if examples.taught else None
         unmirrored = [examples.taught[at] for at in fitted.unmirrored] if fitted else []
         learned = finder_lessons.updated(self.lessons, examples.views, self.settings, unmirrored, progress)
         return replace(self, catalogue=catalogue, examples=examples, fitted=fitted, lessons=learned)
-
-    def _new_views(
-        self,
-        pictures: Iterable[Image | Pixels],
-        masks: Sequence[Mask | None] | None,
-        cutouts: Sequence[Cutout | None] | None,
-        label: int,
-    ) -> list[View]:
-        if isinstance(pictures, np.ndarray) and pictures.ndim < 4 and pictures.shape[-1] <= 3:
-            raise InputError("teaching takes a list of pictures, not a single one")
-        given = [as_pixels(picture) for picture in pictures]
-        if not given or (masks is not None and len(masks) != len(given)):
-            raise InputError("teaching needs at least one picture, and as many masks as pictures or none")
-        views, masks = [], [None] * len(given) if masks is None else masks
-        for pixels, mask in zip(given, masks, strict=True):
-            if mask is not None and mask.shape != (pixels.height, pixels.width):
-                raise InputError(
-                    f"a mask of shape {mask.shape} does not fit a {pixels.width}x{pixels.height} picture"
-                )
-            shown = None if mask is None else self.crop(ArrayPixels((mask > 0) * np.uint8(255))) > 127
-            views.append(View.of(self.crop(pixels), label, mask=shown))
-        if cutouts is None:
-            cutouts = finder_lessons.cutouts(
-                len(given), lambda at: Shown(given[at], masks[at]), label, self.settings
-            )
-        views = [view.with_cutout(cutout) for view, cutout in zip(views, cutouts, strict=True)]
-        return [replace(view, object=views[0].id) for view in views]

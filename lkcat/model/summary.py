@@ -52,8 +52,8 @@ def _validation_lines(model: Model, validation: dict[str, Any]) -> list[str]:
             model.taught
         )
         lines = [
-            f"cross-validated accuracy: {validation['accuracy']:.1%} of {validation['views']} held-out views; "
-            f"{validation['accepted']:.1%} right and not called unknown",
+            f"cross-validated accuracy: {validation['accuracy']:.1%} of {validation['views']} held-out "
+            f"views; {validation['accepted']:.1%} right and not called unknown",
             "  that is for `classify`, on the middle of pictures like these"
             + ", which may all be of the same few objects" * (not is_told),
         ]

@@ -18,7 +18,7 @@ from lkcat.pictures.patches import Patches
 from lkcat.pictures.pixels import Image
 from lkcat.pictures.proposals import outline_boxes
 from lkcat.pictures.resize import resize
-from lkcat.pictures.surfaces import clutter, surface
+from lkcat.pictures.surfaces import clutter, fill_shape, surface
 
 Rng = np.random.Generator
 
@@ -33,7 +33,6 @@ class _Variation(NamedTuple):
     saturation: float = 0.2
     sides: tuple[int, int] = (32, 160)  # pixels of the object's longer side, drawn evenly in their logarithm
     canvas: float = 1.7  # a scene's side over that
-    in_place: float = 0.4  # the chance that it keeps its own surroundings
     blur: tuple[float, float] = (0.3, 0.9)  # pixels; else the seam would give a pasted object away
     occluded: float = 0.3
     occluder: tuple[float, float] = (0.5, 1.1)  # its size over the object's
@@ -77,6 +76,8 @@ class Freedom:
     """The share that gets other colours,"""
     tumbled: float = 0.0
     """and the share that lies any way round."""
+    in_place: float = 0.4
+    """The share that keeps its own surroundings."""
 
 
 @functools.cache
@@ -139,7 +140,7 @@ def composite(cutout: Cutout, behind: Sequence[Image], freedom: Freedom, rng: Rn
     def backdrop() -> Image:
         return resize(np.ascontiguousarray(np.rot90(_pick(behind, rng), int(rng.integers(4)))), side, side)
 
-    if rng.random() >= _VARY.in_place or cutout.is_on_blank:
+    if rng.random() >= freedom.in_place or cutout.is_on_blank:
         inner = cv2.GaussianBlur(cv2.erode(share, np.ones((3, 3))) / 2 + share / 2, (3, 3), 0)
         image = cv2.GaussianBlur(_over(image, inner, backdrop()), (3, 3), rng.uniform(*_VARY.blur))
     if rng.random() < _VARY.occluded:
@@ -175,10 +176,7 @@ def _other_shape(cutout: Cutout, behind: Sequence[Image], rng: Rng) -> Cutout:
     for _ in range(rng.integers(1, 3)):
         centre, size = rng.normal(0.5, _VARY.jitter, 2), rng.uniform(*_WRONG.shape_size, 2)
         shape = tuple(centre * len(mask)), tuple(size * len(mask)), rng.uniform(0, 180)
-        if rng.integers(2):
-            cv2.ellipse(mask, shape, (255,), -1)
-        else:
-            cv2.fillConvexPoly(mask, cv2.boxPoints(shape).astype(np.int32), (255,))
+        fill_shape(mask, shape, bool(rng.integers(2)), [255])
     colours = cutout.image[cutout.mask]
     colour = (
         colours[rng.integers(len(colours))] + np.median(colours[:: 1 + len(colours) // 200], axis=0)

@@ -1,4 +1,4 @@
-"""Made-up pictures of nothing in particular: walls, floors, desks, noise and clutter.
+"""Made-up pictures of nothing in particular: walls, floors, desks, noise, clutter and lamps.
 
 Every model learns them as background, so that it needs no such pictures from its user.
 """
@@ -22,6 +22,10 @@ _ELLIPSE_CHANCE, _ASPECT = 0.4, (0.1, 1)
 _CLUTTER_SHAPES, _LOG_CLUTTER_SIZE = (6, 40), (-3, -0.4)
 _HEAP_SHAPES, _LOG_HEAP_SIZE = (5, 14), (-2.2, -0.1)
 _HEAP_SPREAD, _HEAP_DEGREES, _HEAP_BLUR = 1 / 8, 30, 1 / 200  # Deviations of place and angle; a sigma.
+_LIGHTS, _LOG_LIGHT_SIZE, _LIGHT_ASPECTS, _ROUND_LIGHTS = (1, 1, 1, 2), (-2.6, -0.4), (1, 1, 0.7, 0.5), 0.7
+_LIGHT_SPREAD, _GLOW = 0.04, (0.04, 0.2)  # The deviation of their place; a sigma over their size.
+_DARKNESS, _DARK_NOISE = (-10, 25), (0, 0, 1)  # Grey levels.
+_SCENES, _DARK_SCENES = 144, 24
 
 
 def _tint(rng: np.random.Generator) -> Floats:
@@ -62,14 +66,19 @@ def noise(side: int, rng: np.random.Generator) -> Image:
     return np.clip(_tint(rng) + np.exp(rng.uniform(*_LOG_NOISE)) * grain, 0, 255).astype(np.uint8)
 
 
+def fill_shape(picture: Image, shape: tuple, is_round: bool, colour: list[float]) -> None:
+    """An ellipse or a rectangle, given its centre, its size and its angle."""
+    if is_round:
+        cv2.ellipse(picture, shape, colour, -1, cv2.LINE_AA)
+    else:
+        cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), colour, cv2.LINE_AA)
+
+
 def _draw_shape(
     picture: Image, centre: NDArray[np.float64], size: float, angle: float, rng: np.random.Generator
 ) -> None:
     shape = (tuple(centre), (size, size * rng.uniform(*_ASPECT)), angle)
-    if rng.random() < _ELLIPSE_CHANCE:
-        cv2.ellipse(picture, shape, _tint(rng).tolist(), -1, cv2.LINE_AA)
-    else:
-        cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), _tint(rng).tolist(), cv2.LINE_AA)
+    fill_shape(picture, shape, rng.random() < _ELLIPSE_CHANCE, _tint(rng).tolist())
 
 
 def _sizes(side: int, logs: tuple[float, float], count: int, rng: np.random.Generator) -> list[float]:
@@ -93,7 +102,24 @@ def trinket(side: int, rng: np.random.Generator) -> Image:
     return np.asarray(cv2.GaussianBlur(picture, (0, 0), side * _HEAP_BLUR), np.uint8)
 
 
-def nothing_in_particular(side: int, count: int) -> list[Image]:
-    """The same `count` pictures on every call."""
+def lights(side: int, rng: np.random.Generator) -> Image:
+    """Lamps, screens and windows in the dark, with the glow that a lens gives them."""
+    picture = np.zeros((side, side, 3), np.uint8)
+    for size in (sizes := _sizes(side, _LOG_LIGHT_SIZE, int(rng.choice(_LIGHTS)), rng)):
+        centre, aspect = (
+            rng.normal(side / 2, side * _LIGHT_SPREAD * len(sizes), 2),
+            rng.choice(_LIGHT_ASPECTS),
+        )
+        colour = (_tint(rng) + _GREY[1]).clip(0, 255).tolist()
+        shape = (tuple(centre), (size, size * aspect), rng.choice([0.0, 90.0]))
+        fill_shape(picture, shape, rng.random() < _ROUND_LIGHTS, colour)
+    glowing = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), sizes[0] * rng.uniform(*_GLOW))
+    dark = rng.uniform(*_DARKNESS) + rng.choice(_DARK_NOISE) * rng.standard_normal(glowing.shape)
+    return np.clip(glowing + dark, 0, 255).astype(np.uint8)
+
+
+def nothing_in_particular(side: int) -> list[Image]:
+    """The same pictures on every call."""
     rng, makers = np.random.default_rng(0), (surface, clutter, surface, noise, trinket, trinket)
-    return [makers[index % len(makers)](side, rng) for index in range(count)]
+    lit = [makers[index % len(makers)](side, rng) for index in range(_SCENES)]
+    return lit + [lights(side, rng) for _ in range(_DARK_SCENES)]

@@ -9,6 +9,7 @@ import lkcat
 from lkcat.cli import lkcat as commands
 from lkcat.errors import SettingError, SetupError
 from lkcat.features.learned import LearnedSettings
+from lkcat.model.finder import description
 from lkcat.networks import built, byte_pairs, common_objects, open_vocabulary
 
 
@@ -43,7 +44,7 @@ def test_all_presets_by_default(prepare, weights):
 def test_a_model_gets_the_network_of_its_own_size(prepare, small_model):
     assert prepare(small_model, "--set", "detector=never").exit_code == 0
     path = LearnedSettings(size=56).graph.path
-    assert list(path.parent.iterdir()) == [path]
+    assert set(path.parent.iterdir()) == {path, description.LEARNED.graph.path}
 
 
 def test_the_size_of_a_download_comes_first_and_its_failure_is_one_line(prepare, monkeypatch):

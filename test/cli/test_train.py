@@ -30,8 +30,9 @@ def test_training_names_what_it_skips_and_reports_its_validation(trained):
     folder, result = trained
     assert result.returncode == 0
     assert "broken.jpg" in result.stderr
-    assert "cross-validated accuracy: 100.0% of 18 views" in result.stdout
-    assert "would help: add views" in result.stdout
+    assert "cross-validated accuracy: 100.0% of 18 held-out views" in result.stdout
+    assert "does not show what is found in a room" in result.stdout
+    assert "would help: give --background" in result.stdout
     facts = json.loads(run("info", folder / "m.lkcat", "--json").stdout)
     assert (facts["categories"], facts["settings"]["train.ridge"]) == (["hexagon", "square", "triangle"], 0.3)
 

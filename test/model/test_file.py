@@ -72,8 +72,8 @@ def test_each_category_needs_views_or_a_prompt_and_each_prompt_a_category(prompt
 
 
 def test_a_newer_format_is_refused_by_name(saved, tmp_path):
-    with pytest.raises(ModelError, match=r"format 3.*upgrade"):
-        lkcat.load(rewritten(saved[1], tmp_path / "new.lkcat", {"manifest.json": '{"format": 3}'}))
+    with pytest.raises(ModelError, match=r"format 4.*upgrade"):
+        lkcat.load(rewritten(saved[1], tmp_path / "new.lkcat", {"manifest.json": '{"format": 4}'}))
 
 
 def test_a_missing_or_cut_off_model_is_named(saved, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from support.scenes import shot
 
 from lkcat.networks.byte_pairs import END, START, encode
 from lkcat.networks.open_vocabulary import GRID, TOKENS, grid_for, name_vector, tokens
+from lkcat.pictures.overlap import rounded
 from lkcat.scene.detection.learned.passes import CLOSER, QUICK, run_pass
 from lkcat.scene.detection.learned.search import Search
 from lkcat.scene.detection.learned.things import thing_called, thing_vectors
@@ -30,7 +31,7 @@ def test_both_networks_put_the_cup_where_it_is(effort):
     search, truth = Search([run_pass(shot().image, effort)]), shot().truths[0].box
     evidence = search.evidence(Word.of("cup"))
     for logits in (evidence.own, evidence.common):
-        assert search.box(logits.argmax(), *shot().image.shape[1::-1]).iou(truth) > 0.6
+        assert rounded(search.boxes[logits.argmax()] * (2 * shot().image.shape[1::-1])).iou(truth) > 0.6
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 3000, 3), (700, 20), (64, 64)])

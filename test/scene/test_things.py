@@ -80,12 +80,12 @@ def test_a_shipped_models_opinion_is_weighed_with_the_detectors(chances, objectn
         Prediction("cup", "cup", 0.9, {"cup": 0.9}, BOX),
         Candidate(BOX, objectness=objectness, chances=chances),
     )
-    assert verdict(candidate, seen, lkcat.load("office"), ()).category == category
+    assert verdict(candidate, seen, lkcat.load("office"), (), 0.6).category == category
 
 
 def test_of_two_names_that_hold_the_one_that_is_asked_for_is_given():
     candidate, model = Candidate(BOX, chances={"bottle": 0.9, "thermos": 0.7}), lkcat.Model.empty()
-    assert [verdict(candidate, None, model, asked).category for asked in ([], ["thermos"])] == [
+    assert [verdict(candidate, None, model, asked, 0.6).category for asked in ([], ["thermos"])] == [
         "bottle",
         "thermos",
     ]

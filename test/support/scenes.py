@@ -26,6 +26,7 @@ class PaintModel:
     """Calls red things cups, blue things boxes and green things bottles."""
 
     settings = preset_settings("fast")
+    finder, findable, own_categories, has_own_background = None, frozenset(), frozenset(), False
 
     def __init__(self, cost=0.35, categories=("cup", "box", "bottle")):
         self.cost, self.categories, self.synonyms, self.kinds = cost, categories, {}, {}

@@ -46,7 +46,12 @@ class _Search(NamedTuple):
         0.25  # what a box of `small_side` pixels loses, since there are so many; it falls with the area
     )
     small_side: int = 32
-    solid: float = 0.08  # what a box gains that is a segment of depth
+    solid: float = 0.12  # what a box gains that is a segment of depth
+    part: tuple[float, float] = (
+        0.45,
+        0.85,
+    )  # a part of one has this IoU with it, and at most this share of its area
+    part_loss: float = 0.3
     refined: int = 10  # boxes whose edges are moved,
     step: float = 0.2  # by this share of a side
     ranked: int = 40  # boxes of a category
@@ -217,10 +222,19 @@ def _neighbours(boxes: NDArray) -> NDArray:
 
 
 def _prior(boxes: NDArray, segments: NDArray) -> NDArray:
-    """What a box's scores gain where depth shows an object, and otherwise lose for its smallness."""
-    solid = overlaps(boxes, segments)[0].max(axis=1, initial=0) ** 2
+    """What a box's scores gain where depth shows an object, and otherwise lose for its smallness.
+
+    A box of most of such an object loses, since a bottle without its neck looks like a can.
+    """
+    fits = overlaps(boxes, segments)[0]
+    solid = fits.max(axis=1, initial=0) ** 2
+    is_part = ((fits > _SEARCH.part[0]) & (areas(boxes)[:, None] < _SEARCH.part[1] * areas(segments))).any(
+        axis=1
+    )
     smallness = _SEARCH.small_side**2 / np.maximum(areas(boxes), 1)
-    return (_SEARCH.solid * solid - _SEARCH.small * smallness * (1 - solid))[:, None]
+    return (_SEARCH.solid * solid - _SEARCH.small * smallness * (1 - solid) - _SEARCH.part_loss * is_part)[
+        :, None
+    ]
 
 
 def _among_rivals(found: Found) -> Found:

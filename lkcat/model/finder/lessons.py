@@ -44,7 +44,9 @@ _ONE_COLOUR, _ANY_COLOUR = (
     0.5,
 )  # The mean cosine of the views' colours at which none and most are changed.
 _MOST_RECOLOURED = 0.6
-_TUMBLED = 0.3  # Of an object that was shown with a mask, so most likely in a hand.
+_HELD = Freedom(
+    tumbled=0.75, in_place=0.1
+)  # An object that comes with a mask was most likely shown in a hand.
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +149,7 @@ def _samples(plan: _Plan, cutouts: Sequence[Cutout], recoloured: float) -> list[
     is_background, rng = plan.views[0].label == BACKGROUND, np.random.default_rng(seed)
     if not is_background:
         behind, held = composites.backdrops(cutouts, rng), np.mean([bool(view.mask) for view in plan.views])
-        freedom = Freedom(plan.mirrored, recoloured, _TUMBLED * float(held))
+        freedom = replace(_HELD if held > 0.5 else Freedom(), mirrored=plan.mirrored, recoloured=recoloured)
 
     def make(job: tuple[int, int, int]) -> list[tuple[int, Sample]]:
         at, start, count = job

@@ -10,11 +10,12 @@ from lkcat.pictures.box import Box
 from lkcat.scene.detection.depth.scene import HOLE, MOVED, DepthScene
 from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.geometry.body import fit_body
-from lkcat.scene.sensors.observation import Observation
+from lkcat.scene.sensors.observation import Lack, NoPose, Observation
 
 _SAME_OBJECT = 0.5  # IoU from which a segment is the object of a box.
 _MIN_CELLS, _MIN_FILLED = 4, 0.1  # With depth, in the middle half of a box: their number, and their share.
 _FRONT = 30  # The percentile of those depths that is the object's front.
+_LEAST_SIZE = 0.025  # Metres. Depth in centimetres that is read as millimetres makes a bottle smaller.
 _THICKNESS = 0.6  # How far the object reaches from there, as a share of the box's longer side.
 _OFF_THE_ROOM = 0.25  # Share of those points off tables and walls, from which only they are the object.
 
@@ -49,7 +50,12 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
         if np.count_nonzero(middle) < max(_MIN_CELLS, _MIN_FILLED * middle.size):
             return Candidate(box, no_pose=HOLE)
         distance = float(np.percentile(middle[middle > 0], _FRONT, method="lower"))
-    thickness = _THICKNESS * max(depth.shape) * distance / surface.camera.fx
+    if (size := max(depth.shape) * distance / surface.camera.fx) < _LEAST_SIZE:
+        reason = (
+            f"at {distance:.3g} m it would be {100 * size:.1f} cm large; check the encoding and depth_unit"
+        )
+        return Candidate(box, no_pose=NoPose(Lack.DEPTH, reason))
+    thickness = _THICKNESS * size
     own = (depth > 0) & (np.abs(depth - distance) < thickness)
     if (own & ~room[area]).sum() > _OFF_THE_ROOM * own.sum():
         own &= ~room[area]

@@ -16,6 +16,8 @@ _SIZE_BONUS, _SIZE_PENALTY = 0.4, 4.0
 """Logits for a size within the first, and against each doubling beyond the others."""
 _OPINION = 1.5
 """Logits that the model adds to a name of which it is sure."""
+_SECOND_OPINION = 4.0
+"""The same for the finder's chance of a segment of depth."""
 _CERTAIN, _LEAST_SIZE = 1 - 1e-6, 1e-3
 
 
@@ -56,11 +58,13 @@ def verdict(
         return seen
     scores, by_views, found = dict(seen.scores if seen else {}), seen.scores if seen else {}, {}
     for name, chance in candidate.chances.items():
-        opinion = _OPINION * by_views.get(name, 0.0)
+        opinion = by_views.get(name, 0.0)
         if chance > candidate.recognised.get(name, -1):
-            scores[name] = _weighed(chance, opinion + _by_size(name, candidate))
+            scores[name] = _weighed(chance, _OPINION * opinion + _by_size(name, candidate))
         else:
-            scores[name] = found[name] = _weighed(chance, 0.0 if candidate.objectness else opinion)
+            scores[name] = found[name] = _weighed(
+                chance, 0.0 if candidate.objectness else _SECOND_OPINION * opinion
+            )
     if seen and (known := seen.category) and _stands(known, scores, candidate, model):
         scores[known] = max(scores[known], seen.confidence)
         if not any(found.get(name, 0) >= least for name, kind in model.kinds.items() if kind == known):

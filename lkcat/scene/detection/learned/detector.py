@@ -64,7 +64,7 @@ class LearnedDetector:
         """
         by_name, places = (
             settings.uses_detector(model),
-            None if segments is None else [one.box for one in segments],
+            None if segments is None else [one.box for one in segments if not one.objectness],
         )
         if not (served := self._searches.serve(observation, Task(model, by_name, places, idle))):
             return None if segments is None else list(segments)

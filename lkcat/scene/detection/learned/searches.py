@@ -120,7 +120,8 @@ class Searches:
         found, carrier = self._done[0]
         if carrier.is_still:
             return found.search is not None and len(found.search.passes) == 1
-        return not 0 < carrier.now.stamp - carrier.origin.stamp < (IDLE_PERIOD if task.idle else FINDER_TIME)
+        period = IDLE_PERIOD if task.idle else 0 if task.by_name else FINDER_TIME
+        return not 0 < carrier.now.stamp - carrier.origin.stamp < period
 
     def _collect(self, is_due: bool) -> None:
         if (running := self._running) and (running.findings.done() if self._live else is_due):
