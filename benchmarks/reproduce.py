@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import click
-from reproduction import causes, cogvis, panels, planes, real_world, variants
+from reproduction import causes, cogvis, fast, panels, planes, real_world, variants
 from reproduction.lab import Lab
 
 from lkcat.compute.threads import cap_threads
@@ -20,6 +20,7 @@ EXPERIMENTS = {
     "scale": cogvis.scale,
     "occlusion": cogvis.occlusion,
     "tone": partial(cogvis.occlusion, name="tone", tone=0.5),
+    "fast": fast.fast,
     "clutter": real_world.clutter,
     "matching": planes.matching,
     "office": real_world.office,

@@ -103,6 +103,7 @@ def _from_format_1(manifest: Manifest, arrays: Arrays) -> None:
 
 def _from_format_2(manifest: Manifest) -> None:
     manifest["lessons"], manifest["views"] = [], [[*view, 0, 0] for view in manifest["views"]]
+    manifest["settings"]["train.covered"] = 0
     if manifest["settings"]["cues.jets"] == "papers":
         manifest["settings"]["train.scenes"] = 0
 

@@ -20,7 +20,7 @@ from lkcat.learning.sampling import Index
 from lkcat.model.archive import Manifest
 from lkcat.model.cues import Cues, Rows
 from lkcat.model.presets import ModelSettings
-from lkcat.model.view import MADE_UP, ORIGINAL, TURNED, Progress, View, no_progress
+from lkcat.model.view import COVERED_MIRRORED, MADE_UP, ORIGINAL, Progress, View, no_progress
 
 _MOST_ROWS = 30_000
 _VOCABULARY_ROWS = 3_000  # At most.
@@ -97,7 +97,7 @@ class Examples:
         examples = cls(views, from_folder("rows", arrays), arrays["owners"], arrays["variations"])
         count = len(examples.owners)
         require_indices(examples.owners, count, len(views), "owners")
-        require_indices(examples.variations, count, TURNED + 1, "variations")
+        require_indices(examples.variations, count, COVERED_MIRRORED + 1, "variations")
         require(examples.owners[examples.originals].tolist() == list(range(len(views))), "originals")
         if views:
             require(examples.rows.keys() == cues.each.keys(), "cues")
@@ -111,7 +111,7 @@ NO_EXAMPLES = Examples((), {}, np.zeros(0, np.intp), np.zeros(0, np.intp))
 
 def copies_for(settings: ModelSettings, views: int) -> int:
     """Many views need fewer copies, which bounds the memory of training."""
-    return min(settings.train.variations, max(_MOST_ROWS // max(views, 1) - 1, 1))
+    return min(settings.train.variations + settings.train.covered, max(_MOST_ROWS // max(views, 1) - 1, 1))
 
 
 def learn_cues(views: Sequence[View], settings: ModelSettings) -> Cues:
@@ -127,11 +127,14 @@ def learn_cues(views: Sequence[View], settings: ModelSettings) -> Cues:
 def describe_views(
     views: Sequence[View], cues: Cues, copies: int, progress: Progress = no_progress
 ) -> Examples:
-    """The examples of those views that have features."""
+    """The examples of those views that have features. Covered copies are made only after all others."""
+
+    varied = min(copies, cues.settings.train.variations)
 
     def describe(view: View) -> list[tuple[int, Rows]]:
         described = [
-            (variation, cues.describe(make())) for variation, make in view.pictures(cues.settings, copies)
+            (variation, cues.describe(make()))
+            for variation, make in view.pictures(cues.settings, varied, copies - varied)
         ]
         return [(variation, vectors) for variation, vectors in described if vectors and described[0][1]]
 

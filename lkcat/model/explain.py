@@ -17,6 +17,7 @@ from lkcat.learning.regions import RegionSettings, fit_views
 from lkcat.learning.sampling import even_sample
 from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
+from lkcat.model.view import COVERED
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Pixels
 
@@ -78,8 +79,11 @@ def _supports(model: Model, features: FeatureSet, pull: Floats) -> list[Support]
         row = rows[np.where(examples.owners[rows] == index, pull, -np.inf).argmax()]
         crop, theirs = None, jets.stored(examples.rows["jets"][row])
         if view.jpeg:
-            copies = int(np.sum(examples.owners == index)) - 1 - 2 * settings.train.scales
-            pictures = view.pictures(settings, max(copies, 0))
+            own = examples.variations[examples.owners == index]
+            covers = int(np.sum(own >= COVERED))
+            pictures = view.pictures(
+                settings, max(len(own) - covers - 1 - 2 * settings.train.scales, 0), covers
+            )
             crop = pictures[min(row - first, len(pictures) - 1)][1]()
             theirs = jets.shown(crop)
         name = model.categories[view.label] if view.label >= 0 else ""

@@ -63,6 +63,7 @@ class TrainSettings(Settings):
         1536, "Views that the least-squares SVMs compare with; up to thrice in a large set.", 16, 4096
     )
     variations: int = setting(7, "Mirrored, turned and scaled copies that each view adds.", 0, 31)
+    covered: int = setting(4, "Partly covered copies that each view adds.", 0, 15)
     mirror: bool = setting(True, "Mirror copies, except where that gives another category.")
     scales: bool = setting(False, "Add each view larger and smaller by the root of two.")
     scenes: int = setting(
@@ -125,6 +126,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "crop.size": 224,
         "cues.learned": 0.85,
         "train.variations": 1,
+        "train.covered": 0,
         "train.ridge": 0.07,
         "train.landmarks": 2048,
     },
@@ -133,6 +135,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "cues.colour": 0,
         "train.solver": "hinge",
         "train.variations": 0,
+        "train.covered": 0,
         "train.scenes": 0,
     },
 }

@@ -17,7 +17,7 @@ from lkcat.pictures.crop import MAX_CROP
 from lkcat.pictures.cutout import MAX_SIDE, Cutout
 from lkcat.pictures.files import decode_picture, encode_jpeg
 from lkcat.pictures.pixels import Image, Mask, as_bgr
-from lkcat.pictures.variations import put_down, scaled, varied
+from lkcat.pictures.variations import covered, put_down, scaled, varied
 
 Progress = Callable[[Iterable, str, int], Iterable]
 """Wraps items in a progress bar, given what is being done and their number."""
@@ -27,7 +27,7 @@ BACKGROUND = -1
 MADE_UP = -2
 """The label of the built-in ones."""
 
-ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED, TURNED = 0, 1, 2, 3, 5
+ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED, TURNED, COVERED, COVERED_MIRRORED = 0, 1, 2, 3, 5, 6, 7
 """The variations that a row may be. The odd ones may turn a left arrow into a right one."""
 
 _JPEG_QUALITY, _CUTOUT_QUALITY = 92, 85
@@ -97,7 +97,9 @@ class View:
         if not holds:
             raise ModelError(f"the picture of the view {self.id} is damaged: remove that view")
 
-    def pictures(self, settings: ModelSettings, copies: int) -> list[tuple[int, Callable[[], Image]]]:
+    def pictures(
+        self, settings: ModelSettings, copies: int, covers: int = 0
+    ) -> list[tuple[int, Callable[[], Image]]]:
         """The variation of each picture that this view is trained as, and a function that makes it."""
         crop, mask = self.decoded()
 
@@ -108,6 +110,10 @@ class View:
             picture = varied(crop, mask, rng) if variation >= VARIED else crop
             return np.asarray(cv2.flip(picture, 1), np.uint8) if variation % 2 else picture
 
+        def cover(number: int, mirrored: int) -> Image:
+            picture = np.asarray(cv2.flip(crop, 1), np.uint8) if mirrored else crop
+            return covered(picture, np.random.default_rng([int(self.id, 16), number, COVERED]))
+
         pictures: list[tuple[int, Callable[[], Image]]] = [(ORIGINAL, lambda: crop)]
         if self.label != MADE_UP:
             cut_out = mask is not None and mask.any() and copies > 0
@@ -116,6 +122,9 @@ class View:
                 variation = TURNED if cut_out and number >= _CUT_OUT_COPIES else VARIED + mirrored
                 variation = MIRRORED if mirrored and number == 1 else variation
                 pictures.append((variation, partial(vary, number, variation)))
+            for number in range(covers):
+                mirrored = settings.train.mirror and number % 2
+                pictures.append((COVERED + mirrored, partial(cover, number, mirrored)))
             if settings.train.scales:
                 pictures += [(VARIED, partial(scaled, crop, 2**power)) for power in (-0.5, 0.5)]
         return pictures

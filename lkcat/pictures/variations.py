@@ -13,6 +13,8 @@ from lkcat.pictures.surfaces import surface
 # Variations are drawn evenly: turns in degrees, stretches and zooms as logarithms, shifts in crop sides.
 _TURN, _STRETCH, _ZOOM, _SHIFT = 30, 0.2, (-0.36, 0.1), 0.08
 _DOWN_STRETCH, _DOWN_ZOOM, _DOWN_SHIFT = 0.1, (-0.1, 0.05), 0.02  # Of an object that is put down.
+_COVERED = (0.25, 0.72)  # The share of the crop that is hidden.
+_COVERED_SIDES = (0.45, 0, 0.45, 0.1)  # The chances of left, top, right and bottom.
 _FRAME = 1.2  # The side of a crop over that of its object, as the default margin gives it.
 _DESK_TEXTURE = 0.25  # Share of a surface's contrast that a desk keeps.
 _DESK_TINT = 0.2  # Deviation of the logarithm of each channel's gain.
@@ -57,6 +59,14 @@ def varied(crop: Image, mask: Mask | None, rng: np.random.Generator) -> Image:
         if mask is None
         else _paste(crop, mask, linear, shift, surface(len(crop), rng))
     )
+
+
+def covered(crop: Image, rng: np.random.Generator) -> Image:
+    """The crop with one side of it hidden, in the colour of its rim."""
+    turns, edge = rng.choice(4, p=_COVERED_SIDES), round(rng.uniform(*_COVERED) * len(crop))
+    picture = np.rot90(crop, turns).copy()
+    picture[:, :edge] = np.median(np.concatenate([crop[0], crop[-1], crop[:, 0], crop[:, -1]]), axis=0)
+    return np.ascontiguousarray(np.rot90(picture, -turns))
 
 
 def put_down(crop: Image, mask: Mask, rng: np.random.Generator) -> Image:

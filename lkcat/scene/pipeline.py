@@ -14,9 +14,9 @@ from lkcat.pictures.colours import colour_shares
 from lkcat.pictures.pixels import Image, Metres, Pixels, as_pixels
 from lkcat.scene.detection.depth.detector import DepthDetector
 from lkcat.scene.detection.depth.segmentation import segment
-from lkcat.scene.detection.detector import CONCEIVABLE, Candidate, Detector
+from lkcat.scene.detection.detector import CONCEIVABLE, WORTH_A_TRACK, Candidate, Detector
 from lkcat.scene.detection.external import ExternalBoxes
-from lkcat.scene.detection.learned.detector import WORTH_A_TRACK, LearnedDetector
+from lkcat.scene.detection.learned.detector import LearnedDetector
 from lkcat.scene.detection.localising import localise
 from lkcat.scene.detection.outlines import OutlineDetector
 from lkcat.scene.geometry.camera import Camera

@@ -61,7 +61,7 @@ class _Kernel(NamedTuple):
 
 
 _BY_JETS = _Kernel(Parts(2.5, 1.0, 9.0, 1.5, 1.5), 0.7)
-_BY_LEARNED = _Kernel(Parts(0.0, 0.0, 2.0, 0.3, 0.3), 1.0, 1.6)
+_BY_LEARNED = _Kernel(Parts(0.0, 0.0, 2.0, 0.15, 0.15), 1.0, 1.8)
 
 
 def _rounded(values: Floats, steps: int) -> Rows:

@@ -34,7 +34,7 @@ class _Training(NamedTuple):
     landmarks_a_category: int = 12  # at least
     mistaken: float = 0.08  # as many wrong boxes as this share of a category's right ones reach some score,
     usual: float = 0.4  # which is usually this,
-    handicap: float = 0.6  # and the category loses this share of the difference
+    handicap: float = 0.9  # and the category loses this share of the difference
 
 
 class _Search(NamedTuple):
@@ -71,7 +71,7 @@ class _Search(NamedTuple):
 
 class _Rivals(NamedTuple):
     behind: float = 1.0  # the share of its distance from the best that a box loses,
-    most_behind: float = 0.1  # of at most this distance
+    most_behind: float = 0.12  # of at most this distance
     crowd: tuple[int, int] = (
         2,
         5,
@@ -84,8 +84,8 @@ class _Chance(NamedTuple):
     """At the default `scene.min_confidence`, nine in ten of the named boxes in those sets are right."""
 
     gain: float = 12.0  # logits for a unit of score
-    even: float = 0.466  # the score at which the chance is a half,
-    even_learned: float = 0.39  # and the same with the learned cue
+    even: float = 0.455  # the score at which the chance is a half,
+    even_learned: float = 0.375  # and the same with the learned cue
     usual_rate: float = 0.05  # of `train.false_accepts`
 
 

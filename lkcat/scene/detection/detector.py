@@ -18,6 +18,8 @@ from lkcat.scene.settings import PipelineSettings
 
 ACCEPTED, CONCEIVABLE = 0.5, 0.02
 """The chance from which a name counts, and under which the detector has ruled it out."""
+WORTH_A_TRACK = 0.25
+"""The chance of some name from which a proposed box is a candidate."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from lkcat.model.model import Model
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Pixels
-from lkcat.scene.detection.learned.detector import WORTH_A_TRACK
+from lkcat.scene.detection.detector import WORTH_A_TRACK
 from lkcat.scene.naming.isolation import Isolated
 from lkcat.scene.naming.schedule import Due
 from lkcat.scene.naming.verdict import verdict

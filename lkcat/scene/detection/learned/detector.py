@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lkcat.compute.linear import Floats
 from lkcat.compute.threads import background_worker
 from lkcat.model.model import Model
-from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, Candidate
+from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, WORTH_A_TRACK, Candidate
 from lkcat.scene.detection.learned import calibration
 from lkcat.scene.detection.learned.findings import Findings
 from lkcat.scene.detection.learned.passes import load_networks
@@ -23,8 +23,8 @@ from lkcat.scene.detection.learned.words import Word, is_english, words_for
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.settings import PipelineSettings
 
-WORTH_A_TRACK, _WEAK = 0.25, 0.003
-"""The chance of some name from which a box is a candidate; the same where weak ones are asked for."""
+_WEAK = 0.003
+"""The chance of some name from which a box is a candidate, where weak ones are asked for."""
 _DISTINCT = 0.5
 """The objectness from which a box is an object even if it gets no name."""
 _SAME_OBJECT, _SAME_EXTENT = 0.5, 0.75

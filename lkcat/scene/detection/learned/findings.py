@@ -13,6 +13,7 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.overlap import overlaps, rounded
 from lkcat.pictures.pixels import Image, as_bgr
 from lkcat.pictures.proposals import outline_boxes
+from lkcat.scene.detection.detector import WORTH_A_TRACK
 from lkcat.scene.detection.learned.search import Search
 
 _OUTLINES = 300
@@ -61,6 +62,6 @@ def findings(picture: Image, search: Search | None, model: Model, segments: NDAr
             recognised.append(chances)
             continue
         is_free[partner := fit.argmax()], recognised[partner] = False, chances
-        places[partner] = boxes[partner] if search else box
+        places[partner] = boxes[partner] if search and max(chances.values()) < WORTH_A_TRACK else box
     objectness = np.append(objectness, np.full(len(places) - len(boxes), _LEAST_OBJECTNESS))
     return Findings(search, model, (np.reshape(places, (-1, 4)) / size).clip(0, 1), objectness, recognised)
