@@ -176,6 +176,8 @@ class Gatherer:
         shown = [k.shown if self._track is not None else k.shown._replace(mask=k.view.mask) for k in kept]
         cutouts = [*map(Cutout.of_background, shown)] if self._background else cut_out(shown)
         views = [replace(k.view, cutout=cutout) for k, cutout in zip(kept, cutouts, strict=True)]
+        if self._model.settings.cues.learned and self._model.settings.train.scenes:
+            return views  # Framed copies would double the network's work, and its finder does without them.
         return views + [view for k in kept if (view := self._framed(k))]
 
     def _consider(self, result: Result, seconds: float) -> Refusal | None:

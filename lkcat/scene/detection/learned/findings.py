@@ -62,6 +62,7 @@ def findings(picture: Image, search: Search | None, model: Model, segments: NDAr
             recognised.append(chances)
             continue
         is_free[partner := fit.argmax()], recognised[partner] = False, chances
-        places[partner] = boxes[partner] if search and max(chances.values()) < WORTH_A_TRACK else box
+        is_better_known = max(chances.values()) < WORTH_A_TRACK or objectness[partner] >= WORTH_A_TRACK
+        places[partner] = boxes[partner] if search and is_better_known else box
     objectness = np.append(objectness, np.full(len(places) - len(boxes), _LEAST_OBJECTNESS))
     return Findings(search, model, (np.reshape(places, (-1, 4)) / size).clip(0, 1), objectness, recognised)
