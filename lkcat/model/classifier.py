@@ -25,7 +25,7 @@ from lkcat.model.presets import ModelSettings
 from lkcat.model.view import MIRRORED, ORIGINAL
 
 _COLOUR_LANDMARKS = 384  # For each category that uses colour, and for all others together.
-_ALLOWANCE = 0.02  # The score by which a threshold may fall to keep what a category named.
+_ALLOWANCE = 0.04  # The score by which a threshold may fall to keep what a category named.
 _SETTLED = 5  # Categories from which the thresholds are worth upholding.
 _CONFUSIONS = 10  # The most that are kept.
 

@@ -25,7 +25,7 @@ from lkcat.model.examples import NO_EXAMPLES, Examples, copies_for, describe_vie
 from lkcat.model.finder import lessons as finder_lessons
 from lkcat.model.finder.finder import Finder, Proposals
 from lkcat.model.finder.lessons import Lesson
-from lkcat.model.new_views import new_views
+from lkcat.model.new_views import new_views, with_missing_cutouts
 from lkcat.model.particular import SURE, Particular, verified
 from lkcat.model.prediction import Prediction
 from lkcat.model.presets import ModelSettings, preset_settings
@@ -327,8 +327,11 @@ class Model:
 
         The categories in `upheld` keep their standing.
         """
-        new = {view.id: view for view in views}
-        old = self.examples.revised(lambda view: None if view.id in new else view)
+        new, labels = with_missing_cutouts(views, self.settings), {view.label for view in views}
+        alike = with_missing_cutouts(
+            [view for view in self.examples.views if view.label in labels], self.settings
+        )
+        old = self.examples.revised(lambda view: None if view.id in new else alike.get(view.id, view))
         count = len(old.views) + len(new)
         if count > MAX_VIEWS or len(self.categories) > MAX_CATEGORIES:
             raise InputError(f"a model has at most {MAX_CATEGORIES:,} categories and {MAX_VIEWS:,} views")

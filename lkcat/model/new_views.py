@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from lkcat.errors import InputError
 from lkcat.model.finder import lessons
 from lkcat.model.presets import ModelSettings
-from lkcat.model.view import View
+from lkcat.model.view import MADE_UP, View
 from lkcat.pictures.cutout import Cutout, Shown
 from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_pixels
 
@@ -41,3 +43,21 @@ def new_views(
         cutouts = lessons.cutouts(len(given), lambda at: Shown(given[at], masks[at]), label, settings)
     views = [view.with_cutout(cutout) for view, cutout in zip(views, cutouts, strict=True)]
     return [replace(view, object=views[0].id) for view in views]
+
+
+def with_missing_cutouts(views: Sequence[View], settings: ModelSettings) -> dict[str, View]:
+    """The views by id. Where a label has no cutout, as from an older file, some are taken from its crops."""
+    completed, groups = {view.id: view for view in views}, defaultdict[int, list[View]](list)
+    for view in views:
+        if view.jpeg and view.label != MADE_UP:
+            groups[view.label].append(view)
+
+    def shown(own: Sequence[View], at: int) -> Shown:
+        crop, mask = own[at].decoded()
+        return Shown(ArrayPixels(crop), mask)
+
+    for label, own in groups.items():
+        if not any(view.cutout for view in own):
+            made = lessons.cutouts(len(own), partial(shown, own), label, settings, len(groups))
+            completed |= {view.id: view.with_cutout(cutout) for view, cutout in zip(own, made, strict=True)}
+    return completed

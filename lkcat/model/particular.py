@@ -18,7 +18,8 @@ SURE = 0.9
 
 _MOST_VIEWS = 100
 _MARGIN = 0.1
-_MATCHED_SHARE = 0.3  # Of a view's points, that a new view of the same side matches.
+_MATCHED_SHARE = 0.6  # The most of a view's points that a new view of the same side matches.
+_PRINTED_SHARE = 0.2  # Of the views. In fewer, even a plain cup has shadows that look like print.
 _WORTH_MATCHING = 0.05  # The probability of an object and its kind together.
 
 
@@ -39,15 +40,22 @@ class Particular:
     views: Sequence[View]
 
     @cached_property
-    def templates(self) -> list[KeypointTemplate]:
+    def _all_templates(self) -> list[KeypointTemplate]:
         """A cutout is preferred to a crop, whose desk would match too."""
         views = [view for view in self.views if view.cutout] or [view for view in self.views if view.jpeg]
         return list(parallel_map(_template, views[-_MOST_VIEWS:]))
 
+    @cached_property
+    def templates(self) -> list[KeypointTemplate]:
+        """Of the views that have enough print to tell it from a look-alike."""
+        printed = [
+            one for one in self._all_templates if same_print(_MATCHED_SHARE * one.weights.sum()) >= SURE
+        ]
+        return printed if len(printed) >= _PRINTED_SHARE * self.examined_views else []
+
     @property
-    def printed_views(self) -> int:
-        """How many of the templates have enough print to tell it from a look-alike."""
-        return sum(same_print(_MATCHED_SHARE * one.weights.sum()) >= SURE for one in self.templates)
+    def examined_views(self) -> int:
+        return len(self._all_templates)
 
 
 def verified(

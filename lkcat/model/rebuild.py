@@ -7,14 +7,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from lkcat.errors import ModelError
 from lkcat.model.catalogue import Catalogue, spelled_as
 from lkcat.model.cues import Cues
 from lkcat.model.file import load
 from lkcat.model.model import Model
 from lkcat.model.view import MADE_UP, Progress, View, no_progress
+from lkcat.pictures.framing import resized_mask
 from lkcat.pictures.resize import resize
 
 
@@ -32,8 +31,9 @@ def _at_size(view: View, side: int) -> View:
     crop, mask = view.decoded()
     if len(crop) == side:
         return view
-    mask = None if mask is None else resize(mask * np.uint8(255), side, side) > 127
-    return View.of(resize(crop, side, side), view.label, view.object, mask)
+    mask = None if mask is None else resized_mask(mask, side, side)
+    resized = View.of(resize(crop, side, side), view.label, view.object, mask)
+    return replace(resized, cutout=view.cutout, cutout_mask=view.cutout_mask)
 
 
 def rebuild(

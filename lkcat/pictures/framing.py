@@ -33,10 +33,13 @@ class _Look(NamedTuple):
 class _Evidence(NamedTuple):
     """The weights are logits."""
 
-    own_colours: float = 0.75
-    shared_colours: float = 0.5
-    barrier: float = 4.0
-    centre: float = 1.5
+    own_colours: float = 0.4
+    shared_colours: float = 1.0
+    unusual: float = 2.0  # against a colour of which a view has more than
+    usual_factor: float = 2.0  # this many times the median,
+    recurring: tuple[float, float] = (0.28, 0.42)  # as the object's own recurring share grows so
+    barrier: float = 3.0
+    centre: float = 2.0
     bias: float = 0.6
     lightness: float = 0.5  # what a step of lightness counts in a barrier, against one of chroma
     rounds: int = 3
@@ -54,11 +57,11 @@ class _Plain(NamedTuple):
     side: int = 160
     rim: int = 3  # pixels
     most_noise: float = 14.0  # the rim's median gradient
-    clean: float = 2.0  # the same for a cut-out on white, whose object may touch the rim
+    blank: float = 4.0  # how near its usual colour the ground of a catalogue picture is,
+    mostly: float = 0.9  # in this share of its pixels
     edge: float = 8.0  # an edge has this gradient,
     edge_noises: float = 4.0  # and so many times the noise on top
-    most_rim: float = 0.4  # share of the rim that a cut-out may cover,
-    most_photo_rim: float = 0.03  # and any other object
+    most_rim: float = 0.4  # share of the rim that its object may cover; any other must not touch the rim
     ground_rim: float = 0.2  # a region with this share of the rim is ground, whatever its colour
     like_ground: float = 25.0  # any other must have about the ground's colour
     same_as_ground: float = 4.0  # and an enclosed one just that,
@@ -117,11 +120,12 @@ def _on_plain_ground(image: Image) -> Mask | None:
     is_ground |= (away < _PLAIN.same_as_ground) & (sizes > _PLAIN.hole * rim.size)
     rest = ~is_ground[regions] | (regions == 0)
     mask = _heaviest_part(rest, rest)
-    most_rim = _PLAIN.most_rim if noise < _PLAIN.clean else _PLAIN.most_photo_rim
+    is_blank = not rest.all() and np.quantile(unlike[~rest], _PLAIN.mostly) < _PLAIN.blank
+    most_rim = _PLAIN.most_rim if is_blank else 0
     if mask.sum() <= _PLAIN.alone * rest.sum() or mask[rim].mean() > most_rim:
         return None
     inner = cv2.erode(mask.view(np.uint8), _SQUARE, iterations=2) > 0
-    if noise >= _PLAIN.clean and inner.any():
+    if not is_blank and inner.any():
         mask = _body(mask, mask.astype(np.float32), _PLAIN.thin)
     return resized_mask(mask & (inner | (unlike > _PLAIN.halo + noise)), *image.shape[1::-1])
 
@@ -165,6 +169,10 @@ def _segment(images: Sequence[Image], look: _Look) -> list[Mask]:
         things, grounds = (np.array([*map(_histogram, bins, weights)]) for weights in (inside, outside))
         shared = _log_ratio(np.sqrt(things).mean(axis=0) ** 2, grounds.mean(axis=0))
         tables = _WEIGHT.own_colours * _log_ratio(things, grounds) + _WEIGHT.shared_colours * shared
+        usual = np.median(things, axis=0)
+        unusual = np.minimum(_log_ratio(_WEIGHT.usual_factor * usual, things), 0)
+        recurring = np.maximum(usual - grounds.mean(axis=0), 0).sum()
+        tables += _WEIGHT.unusual * np.interp(recurring, _WEIGHT.recurring, (0, 1)) * unusual
         masks = []
         for at, bell in enumerate(bells):
             logits = cv2.GaussianBlur((tables[at][bins[at]] + priors[at]).astype(np.float32), (0, 0), 1)

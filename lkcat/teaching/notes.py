@@ -8,7 +8,7 @@ from lkcat.model.summary import some
 
 _HARMLESS = 0.01
 """The share of a category's held-out views that it may lose."""
-_PRINTED = 1 / 3
+_PRINTED = 0.5
 """The share of a particular object's views below which its print is called scarce."""
 
 
@@ -45,7 +45,7 @@ def _harms(before: Model, after: Model, taught: str) -> list[str]:
 def _about_its_print(model: Model, name: str) -> list[str]:
     if not (particular := model.particulars.get(name)):
         return []
-    printed, views = particular.printed_views, len(particular.templates)
+    printed, views = len(particular.templates), particular.examined_views
     otherwise = (
         f"it is called {particular.kind}" if particular.kind else "it stays unknown, since it has no kind"
     )

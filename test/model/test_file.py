@@ -9,12 +9,14 @@ from support.shapes import shape, shapes
 
 import lkcat
 from lkcat.errors import LkcatError, ModelError
+from lkcat.model.finder.finder import Proposals
+from lkcat.model.rebuild import rebuild
 from lkcat.model.summary import summary_lines
 
 HERE = Path(__file__).parent
 PICTURE = shape("square", 99)
 SMALL = {
-    "fast": ("fast", {"words": 16, "length": 16}),
+    "fast": ("fast", {"words": 16, "length": 16, "scenes": 10}),
     "classic": ("classic", {}),
     "windows": ("classic", {"solver": "windows", "most": 100}),
 }
@@ -61,6 +63,26 @@ def test_a_model_of_format_2_opens_whole(variant):
     assert model.classify(PICTURE).scores == pytest.approx(expected, abs=0.02)
     assert (model.categories[0], model.catalogue.prompts) == ("cup", {"cup": "a cup"})
     assert len(model.teach("square", [shape("square", 7)]).views("square")) == 6
+
+
+def test_a_model_of_format_3_opens_whole_and_its_finder_finds_the_same():
+    model = lkcat.load(HERE / "format-3/fast.lkcat")
+    expected = json.loads((HERE / "format-3/scores.json").read_text())
+    assert model.classify(PICTURE).scores == pytest.approx(expected["classify"], abs=0.02)
+    box, chances = model.find(np.pad(PICTURE, ((60, 0), (0, 90), (0, 0)), "edge"), Proposals())[0]
+    assert (box.tolist(), max(chances, key=chances.get)) == (pytest.approx(expected["box"], abs=6), "square")
+    assert all(view.decoded_cutout().box.area for view in model.views("square"))
+    assert model.teach("square", [shape("square", 7)]).findable == model.findable
+
+
+def test_an_older_model_gets_a_finder_for_what_is_taught_or_rebuilt():
+    model = lkcat.load(HERE / "format-1/fast.lkcat")
+    assert not model.finder
+    assert "lkcat rebuild" in "".join(summary_lines(model))
+    taught = model.teach("square", [shape("square", 7)])
+    assert (taught.findable, len(taught.lessons[0].views)) == ({"square"}, 6)
+    assert rebuild(model).findable == set(model.categories)
+    assert not lkcat.load(HERE / "format-1/classic.lkcat").teach("square", [shape("square", 7)]).finder
 
 
 @pytest.mark.parametrize("prompts", [{}, {"cup": ""}, {"cup": 7}, {"cup": "a cup", "can": "a can"}])
@@ -145,6 +167,8 @@ def fuzz(path, tmp_path):
             model = lkcat.load(rewritten(path, tmp_path / "fuzzed.lkcat", {name: mutate(members[name], rng)}))
             assert 0 <= model.classify(PICTURE).confidence <= 1
             assert summary_lines(model)
+            if name.startswith("lesson"):
+                assert all(0 <= p <= 1 for _, own in model.find(PICTURE, Proposals()) for p in own.values())
             outcomes.add("works")
         except LkcatError as error:
             assert "\n" not in str(error)

@@ -1,5 +1,7 @@
 import graphlib
+import itertools
 import json
+import re
 from dataclasses import replace
 
 import cv2
@@ -14,6 +16,7 @@ from lkcat.model.rebuild import rebuild
 from lkcat.model.view import View
 from lkcat.pictures.box import Box
 from lkcat.sources import desk
+from lkcat.teaching.notes import teaching_notes
 
 BLANK = np.full((90, 120, 3), 77, np.uint8)
 
@@ -158,6 +161,49 @@ def test_a_particular_box_is_told_from_its_look_alike_which_stays_a_box():
         taught.classify(picture) for picture in views("box", [15], 10, colour=mine.colour, print_seed=3)
     ]
     assert {answer.best for answer in look_alikes} == {"box"}
+
+
+@pytest.mark.parametrize(("kind", "answer"), [("cup", "cup"), ("mug", "mug"), ("", None)])
+def test_a_plain_particular_object_is_only_its_kind_and_teaching_says_so(kind, answer):
+    start = lkcat.train({name: views(name, range(5)) for name in ("box", kind if kind == "cup" else "ball")})
+    mine, others = (views("cup", seeds, 12, colour="white", plain=True) for seeds in ([50], [51, 52]))
+    taught = start.teach("my mug", mine, particular=True, kind=kind)
+    assert "my mug" not in {taught.classify(picture).category for picture in others}
+    assert {taught.classify(picture).category for picture in mine} == {answer}
+    assert f"look-alikes, so it {f'is called {kind}' if kind else 'stays unknown'}" in "".join(
+        teaching_notes(start, taught, "my mug")
+    )
+
+
+def test_teaching_reports_the_category_that_it_harms_and_upholds_the_others():
+    start = lkcat.train({name: views(name, range(6)) for name in desk.CATEGORIES}, settings={"scenes": 0})
+    unrelated = start.teach("arrow", [arrow(seed) for seed in range(8)])
+    before, after = (model.fitted.calibration for model in (start, unrelated))
+    assert all(after.least_score(own) <= before.least_score(own) + 1e-4 for own in range(len(start.taught)))
+    assert teaching_notes(start, unrelated, "arrow") == []
+    rival = start.teach("marble", views("ball", range(6, 18)))
+    assert re.match(
+        r"fewer held-out views are now named of .*ball \(", teaching_notes(start, rival, "marble")[0]
+    )
+
+
+def test_a_light_in_the_dark_is_unknown():
+    model = lkcat.train(desk.training_views(), settings={"scenes": 0})
+    for radius, colour in itertools.product((25, 60, 120), ((255, 255, 255), (120, 200, 255))):
+        lamp = cv2.circle(np.zeros((480, 640, 3), np.uint8), (320, 240), radius, colour, -1)
+        assert model.classify(cv2.GaussianBlur(lamp, (0, 0), radius / 5)).category is None
+
+
+def test_a_half_hidden_object_is_still_named():
+    def right(covered):
+        model = lkcat.train(shapes(range(12)), settings={"covered": covered, "scenes": 0})
+        hidden = [
+            (name, np.where(np.arange(128)[:, None] < 72, 30, one)) for name, own in unseen for one in own
+        ]
+        return sum(model.classify(picture.astype(np.uint8)).category == name for name, picture in hidden)
+
+    unseen = shapes(range(50, 60)).items()
+    assert right(4) >= 24 > right(0)
 
 
 def test_a_kind_becomes_the_category_that_gets_its_name_later(model):

@@ -134,7 +134,7 @@ def _gaussian(a: Floats, a_bias: Floats, b: Floats, b_bias: Floats) -> Floats:
     values = a @ b.T
     values += a_bias[:, None]
     values += b_bias
-    return np.exp(values, out=values)
+    return np.exp(np.minimum(values, 0, out=values), out=values)
 
 
 def kernel(a: Packed, b: Packed) -> Floats:

@@ -90,7 +90,8 @@ class Lesson:
         require_numbers(rows, (len(rows), description.LENGTH), "the finder's rows", np.int8)
         shape = min(len(learned), len(rows)), description.LEARNED_LENGTH
         require_numbers(learned, shape, "the finder's learned cue", np.int8)
-        if window := from_folder("window", arrays):
+        window = from_folder("window", arrays)
+        if window or right.any():
             require_numbers(window["weights"], (scanning.LENGTH,), "the finder's window")
             require_numbers(window["aspects"], (2,), "the finder's aspects")
         return cls(

@@ -34,7 +34,9 @@ def _names_in(path: Path) -> dict[str, str]:
     """Each class's name by its number; none of a file that lists no names."""
     if path.name.casefold() in _LISTS:
         return {str(at): line for at, line in enumerate(line for line in _lines(path) if line.strip())}
-    if path.suffix.casefold() not in (".yaml", ".yml"):
+    if path.suffix.casefold() not in (".yaml", ".yml") or b"names" not in _bytes(path).lower().replace(
+        b"\0", b""
+    ):
         return {}
     try:
         content = yaml.load(_bytes(path), yaml.BaseLoader)  # All is text, so a class "no" stays a name.

@@ -17,7 +17,7 @@ _SIZE_BONUS, _SIZE_PENALTY = 0.4, 4.0
 _OPINION = 1.5
 """Logits that the model adds to a name of which it is sure."""
 _SECOND_OPINION = 4.0
-"""The same for the finder's chance of a segment of depth."""
+"""The same for the finder's chance of a segment of depth, which also loses by a rival's lead."""
 _CERTAIN, _LEAST_SIZE = 1 - 1e-6, 1e-3
 
 
@@ -41,9 +41,9 @@ def _stands(known: str, scores: dict[str, float], candidate: Candidate, model: M
 
     A crop's threshold suits a few objects, and not the many boxes that are merely proposed.
     """
-    is_ruled_out = candidate.chances.get(known, 1.0) < CONCEIVABLE
     if known in model.own_categories:
-        return known not in model.findable or not (candidate.objectness or is_ruled_out)
+        return not (candidate.objectness and known in model.findable)
+    is_ruled_out = candidate.chances.get(known, 1.0) < CONCEIVABLE
     is_rivalled = any(scores[other] >= ACCEPTED > scores[known] for other in candidate.chances)
     return not (candidate.objectness or is_rivalled or is_ruled_out)
 
@@ -62,6 +62,7 @@ def verdict(
         if chance > candidate.recognised.get(name, -1):
             scores[name] = _weighed(chance, _OPINION * opinion + _by_size(name, candidate))
         else:
+            opinion -= max(by_views.values(), default=0.0) - opinion
             scores[name] = found[name] = _weighed(
                 chance, 0.0 if candidate.objectness else _SECOND_OPINION * opinion
             )
