@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from support.exports import export
 
 import lkcat
 from lkcat.cli import lkcat as cli
@@ -49,6 +50,7 @@ def files(tmp_path_factory):
     lkcat.train(folder / "photos").save(folder / "desk.lkcat")
     scene = desk.Desk([desk.Item(desk.make_thing("cup", 2), 0, 0, 0)])
     shot = desk.photograph(scene, desk.look_at(0.5, 30, 0, scene.items[0].centre))
+    export(folder / "export", "ultralytics", {"train": range(3), "val": [3]})
     write_picture(folder / "cup.jpg", views["cup"][0])
     write_picture(folder / "desk.jpg", shot.image)
     cv2.imwrite(str(folder / "desk-depth.png"), np.nan_to_num(shot.depth * 1000).astype(np.uint16))

@@ -62,3 +62,7 @@ def apply(matrix: NDArray[np.number], vector: Floats) -> Floats:
 def unit(vectors: Floats) -> Floats:
     """Each vector at length one. Zero stays zero."""
     return vectors / np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True) + np.float32(1e-20))
+
+
+def sigmoid(logits: NDArray) -> NDArray:
+    return np.exp(-np.logaddexp(0, -logits))

@@ -14,9 +14,8 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
-from lkcat.compute.linear import Floats
+from lkcat.compute.linear import Floats, sigmoid
 from lkcat.features.filters import grey
 from lkcat.pictures.framing import resized_mask
 from lkcat.pictures.pixels import Image, Mask, as_bgr
@@ -151,4 +150,4 @@ def match_weight(seen: Keypoints, taught: Sequence[KeypointTemplate]) -> float:
 
 def same_print(weight: float) -> float:
     """The chance that it is the taught object, where a look-alike is as likely beforehand."""
-    return float(expit(GAIN * np.log(weight / EVEN))) if weight else 0.0
+    return float(sigmoid(GAIN * np.log(weight / EVEN))) if weight else 0.0

@@ -27,6 +27,7 @@ _NEAR_MISSES = 0.3  # Their share in the mean of what is not the object. Clutter
 _ASPECT_RANGE = (8, 92)  # Percentiles of the right boxes.
 _ASPECT_STEP, _MOST_STEPS = 0.36, 6  # In the logarithm of width over height.
 _LEAST_SIDE, _SIZE_STEP, _OVERHANG = 26, 1.26, 1.1  # Pixels; a factor; a box's most size over the picture's.
+_CHUNK = 8  # Discriminants that vote at once, which bounds the memory.
 _RANKED, _ONE_OBJECT, _SOFTNESS = 300, 0.5, 0.05  # Windows; their IoU; scores, for `voted`.
 
 
@@ -67,10 +68,15 @@ def _scores(patches: Patches, weights: Floats, columns: int, rows: int) -> tuple
     cell = np.array([patches.width / columns, patches.height / rows])
     region = np.concatenate([-cell, cell * (columns + 1, rows + 1)])
     found = cells(patches.stretched(region, CELL * (columns + 2), CELL * (rows + 2))).reshape(-1, CHANNELS)
-    votes = (weights.reshape(-1, CHANNELS) @ found.T).reshape(-1, _SIDE, _SIDE, rows + 2, columns + 2)
     down, across = rows - _INNER + 1, columns - _INNER + 1
-    lines = reduce(np.add, (votes[:, y, :, y : y + down] for y in range(_SIDE)))
-    scores = reduce(np.add, (lines[:, x, :, x : x + across] for x in range(_SIDE)))
+    scores = np.empty((len(weights), down, across), np.float32)
+    for start in range(0, len(weights), _CHUNK):
+        votes = weights[start : start + _CHUNK].reshape(-1, CHANNELS) @ found.T
+        votes = votes.reshape(-1, _SIDE, _SIDE, rows + 2, columns + 2)
+        lines = reduce(np.add, (votes[:, y, :, y : y + down] for y in range(_SIDE)))
+        scores[start : start + _CHUNK] = reduce(
+            np.add, (lines[:, x, :, x : x + across] for x in range(_SIDE))
+        )
     corners = np.indices((down, across)).reshape(2, -1)[::-1].T
     return np.hstack([corners * cell, (corners + _INNER) * cell]), scores.reshape(len(weights), -1)
 

@@ -83,8 +83,9 @@ class View:
 
     def decoded_cutout(self) -> Cutout:
         image, mask = self._decoded(self.cutout, self.cutout_mask, MAX_SIDE)
-        mask = np.zeros(image.shape[:2], bool) if mask is None or self.label < 0 else mask
-        return Cutout(as_bgr(image), mask if mask.any() or self.label < 0 else ~mask)
+        return Cutout(
+            as_bgr(image), mask if mask is not None and mask.any() else np.ones(image.shape[:2], bool)
+        )
 
     def _decoded(self, jpeg: bytes, png: bytes, most: int) -> tuple[Image, Mask | None]:
         """They may come from a file, so their size is checked first."""

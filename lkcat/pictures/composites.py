@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -51,6 +52,7 @@ class _Wrong(NamedTuple):
     shape_size: tuple[float, float] = (0.27, 0.6)
     shape_texture: float = 0.35
     surroundings: float = 0.4
+    standing_out: float = 0.4  # the share of a background picture's boxes that show its main thing
     least_window: float = 1 / 6  # of a random box in them, in sides of the picture
     window_stretch: float = 0.3
 
@@ -221,3 +223,13 @@ def training_samples(
         yield Sample(
             Patches(_pick(behind, rng)), random_boxes(_BACKDROP_SIDE, _BACKDROP_SIDE, 1, rng)[0], False
         )
+
+
+def background_samples(
+    cutout: Cutout, count: int, behind: Sequence[Image], freedom: Freedom, rng: Rng
+) -> Iterator[Sample]:
+    """`count` wrong boxes: of what stands out in a picture of background, and of the rest of it."""
+    shown = math.ceil(_WRONG.standing_out * count)
+    for _ in range(shown):
+        yield _jittered(composite(cutout, behind, freedom, rng), rng)._replace(is_right=False)
+    yield from surroundings(cutout, count - shown, rng)

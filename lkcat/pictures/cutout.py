@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from lkcat.pictures.box import Box, as_box
 from lkcat.pictures.framing import bounds, object_masks, resized_mask
@@ -72,15 +71,15 @@ class Cutout:
     image: Image
     """BGR."""
     mask: Mask
-    """True on the object. A picture of background has none."""
+    """True on the object."""
 
     @classmethod
     def of(cls, image: Image, mask: Mask) -> Cutout:
         """From a picture of any size, and a mask over it at any resolution."""
-        whole = window = Box(0, 0, *image.shape[1::-1])
-        mask, zoom = resized_mask(mask, *whole[2:]), MAX_SIDE / max(whole[2:])
-        if (box := bounds(mask)).area:
-            window, zoom = _around(box).intersection(whole), _OBJECT_SIDE / max(box[2:])
+        whole = Box(0, 0, *image.shape[1::-1])
+        box = bounds(mask := resized_mask(mask, *whole[2:]))
+        window = _around(box).intersection(whole) if box.area else whole
+        zoom = _OBJECT_SIDE / max(box[2:] if box.area else whole[2:])
         size = [min(max(round(length * min(zoom, 1)), 1), MAX_SIDE) for length in window[2:]]
         return cls(
             as_bgr(resize(image[window.slices], *size)).copy(), resized_mask(mask[window.slices], *size)
@@ -88,7 +87,11 @@ class Cutout:
 
     @classmethod
     def of_background(cls, shown: Shown) -> Cutout:
-        return cls.of(shown.reduced()[0], np.zeros((1, 1), bool))
+        """The whole picture, with whatever stands out in it as the object."""
+        image = shown.reduced()[0]
+        zoom = min(MAX_SIDE / max(image.shape[:2]), 1)
+        small = resize(image, *(max(round(zoom * length), 1) for length in image.shape[1::-1]))
+        return cls(small, object_masks([small])[0])
 
     @cached_property
     def box(self) -> Box:
@@ -107,6 +110,8 @@ class Cutout:
     @cached_property
     def ground(self) -> Image:
         """The object's place without it: each of its pixels is the nearest other one's mirror image."""
+        from scipy import ndimage  # Slow to load, and needed only in teaching.
+
         if not self._is_clear.any():
             return self.image
         nearest = ndimage.distance_transform_edt(~self._is_clear, return_distances=False, return_indices=True)

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from lkcat.compute.jit import jit
 from lkcat.compute.linear import Floats
@@ -196,6 +195,8 @@ def _colour_bins(lab: Image) -> NDArray[np.intp]:
 
 
 def _histogram(bins: NDArray[np.intp], weights: Floats) -> NDArray[np.float64]:
+    from scipy import ndimage  # Slow to load, and needed only in teaching.
+
     counts = np.bincount(bins.ravel(), weights.ravel(), np.prod(_WEIGHT.bins)).reshape(_WEIGHT.bins)
     counts = ndimage.gaussian_filter(counts, _WEIGHT.bin_blur, mode="nearest", truncate=2.5).ravel()
     return counts / (counts.sum() + 1e-9)
@@ -243,6 +244,8 @@ def _heaviest_part(mask: NDArray, weights: NDArray) -> Mask:
 
 def _body(mask: Mask, weights: Floats, thin: float) -> Mask:
     """The main part, without holes and without thin spurs, such as the edge of a desk behind it."""
+    from scipy import ndimage
+
     closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
     mask = ndimage.binary_fill_holes(_heaviest_part(closed, weights))
     depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]

@@ -41,14 +41,12 @@ def cutout_sheet(model: Model, names: Collection[str] = ()) -> Image:
     groups = {name: [view for view in model.views(name) if view.cutout] for name in names or model.categories}
     if not (groups := {name: views for name, views in groups.items() if views}):
         raise ModelError("the model keeps no picture of an object to show")
-    rows, step = [], _SIDE + _GAP
+    rows, step, columns = [], _SIDE + _GAP, min(max(map(len, groups.values())), _COLUMNS)
     for name, views in list(groups.items())[:_MOST_TILES]:
         chosen = spread(len(views), max(_MOST_TILES // len(groups), 1))
-        block = np.full(
-            (-(-len(chosen) // _COLUMNS) * step + _GAP, _COLUMNS * step + _GAP, 3), _PAGE, np.uint8
-        )
+        block = np.full((-(-len(chosen) // columns) * step + _GAP, columns * step + _GAP, 3), _PAGE, np.uint8)
         for place, at in enumerate(chosen):
-            square = Box(_GAP + place % _COLUMNS * step, _GAP + place // _COLUMNS * step, _SIDE, _SIDE)
+            square = Box(_GAP + place % columns * step, _GAP + place // columns * step, _SIDE, _SIDE)
             block[square.slices] = marked(views[at].decoded_cutout())
         caption(block, Box(_GAP, 0, 0, 0), name, KNOWN, 1)
         rows.append(block)

@@ -74,7 +74,7 @@ def test_average_precision_counts_each_object_once_and_passes_over_crowds_and_sp
 def test_what_was_taken_is_drawn_and_overwrites_nothing(tmp_path):
     model().save(path := tmp_path / "m.lkcat")
     run("info", path, "--taken", sheet := tmp_path / "taken.png")
-    assert read_picture(sheet).shape == (2 * 136, 1324, 3)
+    assert read_picture(sheet).shape == (2 * 136, 664, 3)
     with pytest.raises(InputError, match="would overwrite"):
         run("teach", path, "cup", sheet, "--taken", sheet)
     assert lkcat.load(path).categories == tuple(THINGS)

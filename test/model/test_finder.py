@@ -130,6 +130,24 @@ def test_a_still_scene_is_searched_once_and_again_after_teaching_while_names_fol
     assert (see(5), len(runs)) == ([{"mug"}] * 3 + [{"mug", "green bottle"}] * 2, 2)
 
 
+@pytest.mark.parametrize("kind", ["box", ""])
+def test_in_a_scene_a_particular_object_is_named_by_its_print_and_its_look_alike_by_its_kind(kind):
+    mine = desk.make_thing("box", 15)
+    taught = lkcat.Model.empty().teach(
+        "aspirin", [shot.image for shot in desk.close_ups(mine, 30, 1)], particular=True, kind=kind
+    )
+
+    def names(thing):
+        shots = (
+            desk.photograph(desk.Desk([desk.Item(thing, yaw=60 * at)], 20), desk.look_at(0.5))
+            for at in range(6)
+        )
+        return [one.category for shot in shots for one in named(find_objects(taught, shot.image))]
+
+    assert names(mine).count("aspirin") >= 4
+    assert set(names(desk.make_thing("box", 15, colour=mine.colour, print_seed=3))) == {kind} - {""}
+
+
 def test_office_finds_what_it_is_taught_under_that_name(weights):
     taught = lkcat.load("office").teach("red cup", pictures()["red cup"])
     assert names_at(scene(2), named(find_objects(taught, scene(2).image)))[:2] == ["red cup", "bottle"]

@@ -9,32 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
-from lkcat.compute.linear import Floats
-from lkcat.compute.threads import parallel_map
-from lkcat.learning.least_squares import LeastSquaresFit
-from lkcat.learning.sampling import Index, even_sample
+from lkcat.compute.linear import sigmoid
 from lkcat.learning.scanning import best_windows
 from lkcat.model.finder import clutter, description
-from lkcat.model.finder.description import Packed, Rows, kernel
+from lkcat.model.finder.description import Rows
 from lkcat.model.finder.lessons import Lesson
+from lkcat.model.finder.machines import Machines
 from lkcat.pictures import surfaces
 from lkcat.pictures.overlap import areas, local_best, overlaps, voted
 from lkcat.pictures.patches import Patches
 from lkcat.pictures.pixels import Image
-
-
-class _Training(NamedTuple):
-    ridge: float = 0.2
-    rows: int = 6_000  # of the lessons, at most
-    right_landmarks: int = 800
-    wrong_landmarks: int = 500
-    landmarks_a_category: int = 12  # at least
-    mistaken: float = 0.08  # as many wrong boxes as this share of a category's right ones reach some score,
-    usual: float = 0.4  # which is usually this,
-    handicap: float = 0.9  # and the category loses this share of the difference
 
 
 class _Search(NamedTuple):
@@ -42,15 +27,11 @@ class _Search(NamedTuple):
 
     windows: int = 15  # for each discriminant,
     most_windows: int = 160  # and for all
-    small: float = (
-        0.25  # what a box of `small_side` pixels loses, since there are so many; it falls with the area
-    )
+    small: float = 0.25  # what a box of `small_side` pixels loses, as one of so many; it falls with the area
     small_side: int = 32
     solid: float = 0.12  # what a box gains that is a segment of depth
-    part: tuple[float, float] = (
-        0.45,
-        0.85,
-    )  # a part of one has this IoU with it, and at most this share of its area
+    part_overlap: float = 0.45  # a part of one has this IoU with it,
+    part_area: float = 0.85  # and at most this share of its area
     part_loss: float = 0.3
     refined: int = 10  # boxes whose edges are moved,
     step: float = 0.2  # by this share of a side
@@ -66,16 +47,14 @@ class _Search(NamedTuple):
     most_checked: int = 28  # up to this
     learned: float = 0.7  # its share in the score
     objectness: float = 0.05  # what a unit of its logarithm adds when a network's boxes are chosen
+    sureness: float = 0.25  # the power of the objectness in the agreement
     agreement: float = 0.35  # what a box gains from no agreement with a network's to full
 
 
 class _Rivals(NamedTuple):
     behind: float = 1.0  # the share of its distance from the best that a box loses,
     most_behind: float = 0.12  # of at most this distance
-    crowd: tuple[int, int] = (
-        2,
-        5,
-    )  # the ranks whose mean score tells how alike the picture's other things are,
+    crowd: tuple[int, int] = (2, 5)  # the ranks whose mean score tells how alike other things in view are,
     crowded: float = 0.5  # the share of it that every box loses,
     most_crowd: float = 0.3  # of at most this score
 
@@ -89,39 +68,8 @@ class _Chance(NamedTuple):
     usual_rate: float = 0.05  # of `train.false_accepts`
 
 
-_TRAIN, _SEARCH, _RIVALS, _CHANCE = _Training(), _Search(), _Rivals(), _Chance()
+_SEARCH, _RIVALS, _CHANCE = _Search(), _Rivals(), _Chance()
 _NO_BOXES = np.zeros((0, 4))
-_CHUNK = 256
-
-
-class Machines(NamedTuple):
-    """A least-squares SVM for each category."""
-
-    support: Packed
-    weights: Floats
-    handicaps: Floats
-    """What each category's scores lose, since wrong boxes resemble it more than usual: a plain one's do."""
-
-    @classmethod
-    def fit(cls, rows: Rows, classes: Index, count: int) -> Machines:
-        right, wrong = np.flatnonzero(classes >= 0), np.flatnonzero(classes < 0)
-        wanted = max(_TRAIN.right_landmarks, _TRAIN.landmarks_a_category * count)
-        landmarks = np.append(
-            right[even_sample(classes[right], wanted)],
-            wrong[even_sample(classes[wrong], _TRAIN.wrong_landmarks)],
-        )
-        support = Packed.of(rows[landmarks])
-        with threadpool_limits(1):
-            parts = np.array_split(rows, 1 + len(rows) // _CHUNK)
-            values = np.vstack([*parallel_map(lambda part: kernel(Packed.of(part), support), parts)])
-            solved = LeastSquaresFit(values, landmarks, classes, count, _TRAIN.ridge)
-            mistaken = -np.sort(-solved.held_out(np.arange(len(rows)))[wrong], axis=0)
-        ranks = (_TRAIN.mistaken * np.bincount(classes[right], minlength=count)).astype(int)
-        reached = mistaken[ranks, np.arange(count)]
-        return cls(support, solved.head.weights, _TRAIN.handicap * (reached - _TRAIN.usual))
-
-    def scores(self, rows: Rows) -> Floats:
-        return kernel(Packed.of(rows), self.support) @ self.weights.T - self.handicaps
 
 
 class Proposals(NamedTuple):
@@ -154,15 +102,10 @@ class Finder:
         return sorted({self.view_labels[one.views[0]] for one in self.lessons if one.right.any()})
 
     def _machines(self, rows: Sequence[Rows], background: Rows) -> Machines:
-        """Wrong boxes count as two classes, so that the user's own and the clutter both give landmarks."""
         places = np.searchsorted(self.labels, [self.view_labels[one.views[0]] for one in self.lessons])
         parts = zip(self.lessons, places, rows, strict=True)
         classes = np.concatenate([np.where(one.right[: len(own)], place, -1) for one, place, own in parts])
-        chosen = even_sample(
-            np.where(classes < 0, -1 - np.arange(len(classes)) % len(self.labels), classes), _TRAIN.rows
-        )
-        classes = np.append(classes[chosen], np.full(len(background), -2))
-        return Machines.fit(np.vstack([np.vstack(rows)[chosen], background]), classes, len(self.labels))
+        return Machines.fit(np.vstack(rows), classes, background, len(self.labels))
 
     @cached_property
     def by_jets(self) -> Machines:
@@ -178,12 +121,12 @@ class Finder:
 
     def warm_up(self) -> None:
         """Solve the SVMs, and compile and load all that `find` needs."""
-        self.find(surfaces.clutter(4 * _SEARCH.small_side, np.random.default_rng(0)), Proposals(_NO_BOXES))
+        self.find(surfaces.clutter(4 * _SEARCH.small_side, np.random.default_rng(0)), Proposals())
 
     def chances(self, scores: NDArray, false_accepts: float) -> NDArray:
         """The probability of each category on its own. A lower rate of false accepts lowers all."""
         even = _CHANCE.even_learned if self.by_learned else _CHANCE.even
-        return expit(_CHANCE.gain * (scores - even) + np.log(false_accepts / _CHANCE.usual_rate))
+        return sigmoid(_CHANCE.gain * (scores - even) + np.log(false_accepts / _CHANCE.usual_rate))
 
     def find(self, image: Image, proposals: Proposals) -> Found:
         """Among the proposals and its own windows."""
@@ -206,7 +149,9 @@ class Finder:
         scores = (1 - _SEARCH.learned) * self.by_jets.scores(rows) + _prior(boxes, segments)
         scores += _SEARCH.learned * learned.scores(np.hstack([rows, description.embed(checked)]))
         if len(learned_boxes):
-            agreement = (overlaps(boxes, learned_boxes)[0] ** 2 * objectness**0.25).max(axis=1, keepdims=True)
+            agreement = (overlaps(boxes, learned_boxes)[0] ** 2 * objectness**_SEARCH.sureness).max(
+                axis=1, keepdims=True
+            )
             scores += _SEARCH.agreement * (agreement - 0.5)
         return _among_rivals(_best(boxes, scores))
 
@@ -228,13 +173,10 @@ def _prior(boxes: NDArray, segments: NDArray) -> NDArray:
     """
     fits = overlaps(boxes, segments)[0]
     solid = fits.max(axis=1, initial=0) ** 2
-    is_part = ((fits > _SEARCH.part[0]) & (areas(boxes)[:, None] < _SEARCH.part[1] * areas(segments))).any(
-        axis=1
-    )
+    is_part = (fits > _SEARCH.part_overlap) & (areas(boxes)[:, None] < _SEARCH.part_area * areas(segments))
     smallness = _SEARCH.small_side**2 / np.maximum(areas(boxes), 1)
-    return (_SEARCH.solid * solid - _SEARCH.small * smallness * (1 - solid) - _SEARCH.part_loss * is_part)[
-        :, None
-    ]
+    losses = _SEARCH.small * smallness * (1 - solid) + _SEARCH.part_loss * is_part.any(axis=1)
+    return (_SEARCH.solid * solid - losses)[:, None]
 
 
 def _among_rivals(found: Found) -> Found:

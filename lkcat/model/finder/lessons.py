@@ -148,18 +148,14 @@ def _samples(plan: _Plan, cutouts: Sequence[Cutout], recoloured: float) -> list[
     """Each with the number of its view, in random order. The same views always give the same."""
     seed = int(plan.views[0].id, 16)
     is_background, rng = plan.views[0].label == BACKGROUND, np.random.default_rng(seed)
-    if not is_background:
-        behind, held = composites.backdrops(cutouts, rng), np.mean([bool(view.mask) for view in plan.views])
-        freedom = replace(_HELD if held > 0.5 else Freedom(), mirrored=plan.mirrored, recoloured=recoloured)
+    behind, held = composites.backdrops(cutouts, rng), np.mean([bool(view.mask) for view in plan.views])
+    freedom = replace(_HELD if held > 0.5 else Freedom(), mirrored=plan.mirrored, recoloured=recoloured)
+    draw = composites.background_samples if is_background else composites.training_samples
 
     def make(job: tuple[int, int, int]) -> list[tuple[int, Sample]]:
         at, start, count = job
         own = np.random.default_rng([seed, at, start])
-        if is_background:
-            return [(at, sample) for sample in composites.surroundings(cutouts[at], count, own)]
-        return [
-            (at, sample) for sample in composites.training_samples(cutouts[at], count, behind, freedom, own)
-        ]
+        return [(at, sample) for sample in draw(cutouts[at], count, behind, freedom, own)]
 
     each = -(-plan.boxes // len(cutouts))
     step = each if is_background else _CHUNK

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection
 
 from lkcat.model.model import Model
+from lkcat.model.particular import SURE
 from lkcat.model.prediction import Basis, Prediction
 from lkcat.scene.detection.detector import ACCEPTED, CONCEIVABLE, Candidate
 from lkcat.scene.detection.learned.things import thing_called
@@ -63,14 +64,16 @@ def verdict(
             scores[name] = _weighed(chance, _OPINION * opinion + _by_size(name, candidate))
         else:
             opinion -= max(by_views.values(), default=0.0) - opinion
-            scores[name] = found[name] = _weighed(
-                chance, 0.0 if candidate.objectness else _SECOND_OPINION * opinion
-            )
+            is_weighed = not (candidate.objectness or name in model.kinds)
+            scores[name] = found[name] = _weighed(chance, _SECOND_OPINION * opinion * is_weighed)
     if seen and (known := seen.category) and _stands(known, scores, candidate, model):
         scores[known] = max(scores[known], seen.confidence)
-        if not any(found.get(name, 0) >= least for name, kind in model.kinds.items() if kind == known):
+        if not any(
+            found.get(name, 0) >= max(least, SURE) for name, kind in model.kinds.items() if kind == known
+        ):
             return Prediction(known, known, scores[known], scores, candidate.box)
-    accepted = [name for name in candidate.chances if scores[name] >= (least if name in found else ACCEPTED)]
+    needed = {name: max(least, SURE) if name in model.kinds else least for name in found}
+    accepted = [name for name in candidate.chances if scores[name] >= needed.get(name, ACCEPTED)]
 
     def rank(name: str) -> tuple[bool, bool, float]:
         return candidate.recognised.get(name, 0) >= least, name in asked, scores[name]

@@ -9,8 +9,8 @@ import functools
 
 import numpy as np
 
-from lkcat.compute.linear import Floats
-from lkcat.scene.detection.learned.search import Evidence, sigmoid, text_logits
+from lkcat.compute.linear import Floats, sigmoid
+from lkcat.scene.detection.learned.search import Evidence, text_logits
 from lkcat.scene.detection.learned.things import VECTORS, thing_vectors
 from lkcat.scene.detection.learned.words import Word
 

@@ -62,10 +62,8 @@ class LearnedDetector:
 
         Without depth, the boxes that may hold an object of any kind are among them.
         """
-        by_name, places = (
-            settings.uses_detector(model),
-            None if segments is None else [one.box for one in segments if not one.objectness],
-        )
+        by_name = settings.uses_detector(model)
+        places = None if segments is None else [one.box for one in segments if not one.objectness]
         if not (served := self._searches.serve(observation, Task(model, by_name, places, idle))):
             return None if segments is None else list(segments)
         words = tuple(self._ready_words(model, settings, asked).items()) if by_name else ()
@@ -100,10 +98,9 @@ class LearnedDetector:
         for index in dict.fromkeys([*np.argsort(-best)[: np.count_nonzero(best >= least)], *proposed]):
             origin = found.box(index, *carrier.origin.frame_size)
             if origin.area and (box := carrier.carry(origin)) and box.area:
-                named, own = (
-                    dict(zip(names, row[index].tolist(), strict=True)) for row in (chances, recognised)
-                )
-                own = {name: own[name] for name in model.findable}
+                named = dict(zip(names, chances[index].tolist(), strict=True))
+                pairs = zip(names, recognised[index].tolist(), strict=True)
+                own = {name: chance for name, chance in pairs if name in model.findable}
                 objectness = float(found.objectness[index])
                 yield Candidate(box, tentative=True, objectness=objectness, chances=named, recognised=own)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lkcat.compute.linear import Floats
+from lkcat.compute.linear import Floats, sigmoid
 from lkcat.networks.common_objects import CLASSES
 from lkcat.pictures.overlap import areas, overlaps
 from lkcat.scene.detection.learned.passes import Pass
@@ -39,10 +39,6 @@ class Evidence(NamedTuple):
 def text_logits(vectors: Floats, words: Floats) -> Floats:
     """[boxes, words]"""
     return vectors[:, :-1] @ words.T + vectors[:, -1:]
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -logits))
 
 
 class _Pooling:
