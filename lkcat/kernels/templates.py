@@ -22,7 +22,7 @@ from lkcat.pictures.pixels import Image, Mask, as_bgr
 from lkcat.pictures.resize import resize
 
 SIDE = 128
-GAIN, EVEN = 1.03, 0.7
+GAIN, EVEN = 0.91, 0.54
 """The logits for each unit of the logarithm of the matches' weight, and the weight at which they are 0."""
 
 _SIFT: dict[str, Any] = {"nfeatures": 250, "contrastThreshold": 0.015, "edgeThreshold": 15, "sigma": 1.4}

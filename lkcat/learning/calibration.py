@@ -19,7 +19,7 @@ _BULK = 0.3  # The quantile of left-out categories' evidence from which the tail
 _TRUST = 0.1  # Share by which a heavier measured tail raises the threshold.
 _BACKGROUND_STRICTER, _CEILING_STRICTER = 5, 2  # By which the rate is divided for those two quantiles.
 _OWN_QUANTILE = 0.55  # Of a single category's own evidence, which is its threshold,
-_ABOVE_BACKGROUND = 1.6  # kept at least this far above the background's, in logits.
+_ABOVE_BACKGROUND = 1.85  # kept at least this far above the background's, in logits.
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Prior:
     """A score that only a look-alike of the category reaches."""
     headroom: float = 5.0
     """The most logits by which a single category's threshold need lie above the background's scores."""
+    caution: float = 0.0
+    """The score by which never-taught things exceed what the left-out categories suggest."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def _threshold(known: Floats, left_out: Floats, background: Floats, prior: Prior
     if not len(left_out):
         own = float(np.quantile(known, _OWN_QUANTILE)) if len(known) else prior.level
         return max(floor, min(own, most) + _stricter(rate, prior))
-    expected = float(np.quantile(left_out, _BULK)) + tail
+    expected = float(np.quantile(left_out, _BULK)) + tail + prior.caution
     return max(floor, expected + _TRUST * max(float(np.quantile(left_out, 1 - rate)) - expected, 0))
 
 

@@ -40,7 +40,9 @@ class LeastSquaresSvm(Head):
         return apply(self.weights, rows[0])[None] if len(rows) == 1 else rows @ self.weights.T
 
     def prior(self, learned: bool) -> Prior:
-        return Prior(10.0, 0.4, least=0.46 if learned else 0.35, sure=0.55, headroom=5.0 if learned else 2.2)
+        if learned:
+            return Prior(gain=10.0, level=0.4, least=0.46, sure=0.55)
+        return Prior(gain=10.0, level=0.4, least=0.35, sure=0.55, headroom=2.4, caution=0.015)
 
     def check(self, categories: int, descriptor_length: int) -> None:
         require_numbers(self.weights, (categories, len(self.support)), "the weights")

@@ -31,6 +31,7 @@ ORIGINAL, MIRRORED, VARIED, VARIED_MIRRORED, TURNED, COVERED, COVERED_MIRRORED =
 """The variations that a row may be. The odd ones may turn a left arrow into a right one."""
 
 _JPEG_QUALITY, _CUTOUT_QUALITY = 92, 85
+_MADE_UP_COVERS = 2
 _CUT_OUT_COPIES = 3  # At least, of a view with a mask. From this one on, they are turned.
 
 
@@ -123,9 +124,10 @@ class View:
                 variation = TURNED if cut_out and number >= _CUT_OUT_COPIES else VARIED + mirrored
                 variation = MIRRORED if mirrored and number == 1 else variation
                 pictures.append((variation, partial(vary, number, variation)))
-            for number in range(covers):
-                mirrored = settings.train.mirror and number % 2
-                pictures.append((COVERED + mirrored, partial(cover, number, mirrored)))
             if settings.train.scales:
                 pictures += [(VARIED, partial(scaled, crop, 2**power)) for power in (-0.5, 0.5)]
+        # The made-up background is covered too, or a blank side would speak for any category.
+        for number in range(min(covers, _MADE_UP_COVERS) if self.label == MADE_UP else covers):
+            mirrored = settings.train.mirror and number % 2
+            pictures.append((COVERED + mirrored, partial(cover, number, mirrored)))
         return pictures
