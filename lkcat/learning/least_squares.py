@@ -27,7 +27,7 @@ _ROWS = 8_192
 _STACKED_ROWS = 512  # That one job holds out.
 _CLASS_WEIGHTS = (0.2, 5)  # The least and the most that a view of a large or small category counts.
 _JITTER = 1e-3  # On the landmarks' diagonal, against rounding.
-_ROWS_A_LANDMARK = 5  # In a large set.
+_ROWS_A_LANDMARK = 8  # In a large set.
 _LANDMARK_GROWTH = 3  # The most that a large set multiplies the landmarks by.
 _LANDMARKS_A_CATEGORY = 4  # At least.
 

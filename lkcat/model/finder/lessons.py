@@ -35,7 +35,7 @@ from lkcat.pictures.composites import Freedom, Sample
 from lkcat.pictures.cutout import Cutout, Shown, cut_out
 
 _MOST_RIGHT, _FEWEST_RIGHT = 1_500, 8  # Boxes: of all categories together, and of each.
-_MOST_CUTOUTS, _FEWEST_CUTOUTS = 600, 4  # The same for the cutouts that are kept.
+_MOST_CUTOUTS, _FEWEST_CUTOUTS = 500, 4  # The same for the cutouts that are kept.
 _LEARNED_SHARE = 0.7  # Of the boxes, which also get the learned cue.
 _BACKGROUND_BOXES = 4  # For each right box of a category.
 _CHUNK = 16  # Boxes that one job makes or describes.

@@ -54,6 +54,13 @@ class Task(NamedTuple):
     segments: Sequence[Box] | None
     idle: bool = False
 
+    @property
+    def period(self) -> int:
+        """The least time between two searches of a changing scene. With depth, crops are named in between."""
+        if self.idle or self.by_name:
+            return IDLE_PERIOD * self.idle
+        return FINDER_TIME if self.segments is None else 2 * FINDER_TIME
+
     def shares(self, width: int, height: int) -> NDArray | None:
         boxes = np.reshape([edges(box) for box in self.segments or ()], (-1, 4))
         return None if self.segments is None else boxes / (width, height, width, height)
@@ -120,8 +127,7 @@ class Searches:
         found, carrier = self._done[0]
         if carrier.is_still:
             return found.search is not None and len(found.search.passes) == 1
-        period = IDLE_PERIOD if task.idle else 0 if task.by_name else FINDER_TIME
-        return not 0 < carrier.now.stamp - carrier.origin.stamp < period
+        return not 0 < carrier.now.stamp - carrier.origin.stamp < task.period
 
     def _collect(self, is_due: bool) -> None:
         if (running := self._running) and (running.findings.done() if self._live else is_due):
