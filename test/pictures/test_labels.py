@@ -72,6 +72,12 @@ def test_a_wrong_yolo_line_is_named(line, cause, tmp_path):
         read(tmp_path)
 
 
+def test_labels_beside_their_pictures_are_not_passed_over_for_an_empty_list_of_names(tmp_path):
+    put(export(tmp_path, "labelimg", SPLITS) / "classes.txt", "")
+    with pytest.raises(InputError, match="has YOLO labels, but no"):
+        read(tmp_path)
+
+
 def test_yolo_needs_one_list_of_names(tmp_path):
     put(export(tmp_path, "ultralytics", SPLITS) / "classes.txt", "cat\ndog")
     with pytest.raises(InputError, match="list different classes"):
@@ -87,6 +93,8 @@ def test_yolo_needs_one_list_of_names(tmp_path):
     ("change", "cause"),
     [
         (lambda text: text[:-40], "not valid JSON"),
+        (lambda text: "", "not valid JSON"),
+        (lambda text: text.replace("red cup", " "), r"labels\.json: a category needs a name"),
         (lambda text: text.replace('"bbox"', '"box"'), r"annotations\.0\.bbox"),
         (lambda text: text.replace('"category_id": 2', '"category_id": 9'), r"annotations\.1 names"),
         (lambda text: text.replace(".jpg", ".png"), "1 of the pictures .* such as '0.png'"),

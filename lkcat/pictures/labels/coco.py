@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ from pathlib import Path
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from lkcat.errors import MAX_LABEL_BYTES, InputError
-from lkcat.pictures.folders import category_name
-from lkcat.pictures.labels.scenes import Label, Scene
+from lkcat.pictures.labels.scenes import Label, Scene, label_name
 
 _HEAD_BYTES = 4096
+_KEYS = re.compile(rb'"(images|annotations|categories|licenses)"')
+_USUAL_NAMES = re.compile("annotations|coco|instances|labels|result", re.IGNORECASE)
+_OTHER_NAMES = re.compile(r"captions|person_keypoints|notes\.", re.IGNORECASE)  # These lie beside the boxes.
 
 
 class _Image(BaseModel):
@@ -43,12 +46,11 @@ class _Labels(BaseModel):
 
 
 def looks_like_coco(path: Path) -> bool:
-    """By its first keys, so that a damaged one is named and not passed over. Captions have no boxes."""
+    """By its first keys, or if it is empty by its name, so that a damaged one is named too."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).replace(b"\0", b"")
-    has_keys = any(b'"%s"' % key in head for key in (b"images", b"annotations", b"licenses"))
-    has_keys |= b'"categories"' in head and b'"contributor"' not in head[head.find(b'"categories"') :]
-    return has_keys and not path.name.casefold().startswith(("captions", "person_keypoints", "notes."))
+    is_coco = _KEYS.search(head) if head.strip() else _USUAL_NAMES.search(path.name)
+    return bool(is_coco) and not _OTHER_NAMES.match(path.name)
 
 
 def _parsed(path: Path) -> _Labels:
@@ -83,7 +85,7 @@ def read_coco(path: Path, pictures: Sequence[Path], root: Path) -> list[Scene]:
     labels, by_name = _parsed(path), defaultdict[str, list[Path]](list)
     for picture in pictures:
         by_name[picture.name.casefold()].append(picture)
-    names = {str(category.id): category_name(str(category.name)) for category in labels.categories}
+    names = {str(category.id): label_name(str(category.name), path) for category in labels.categories}
     boxes: dict[str, list[Label]] = {str(image.id): [] for image in labels.images}
     for at, one in enumerate(labels.annotations):
         if str(one.category_id) not in names or str(one.image_id) not in boxes:

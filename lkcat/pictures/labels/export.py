@@ -41,9 +41,7 @@ def _yolo_scenes(path: Path, root: Path, files: Sequence[Path]) -> list[Scene] |
     names = yolo.class_names([path] if path.is_file() else files)
     for above in list(root.parents)[:_NAMES_ABOVE] if _SPLIT.search(root.name.casefold()) else ():
         names = names or yolo.class_names(sorted(filter(Path.is_file, above.iterdir())))
-    if not names and any(
-        "labels" in map(str.casefold, text.relative_to(root).parts) for text in texts.values()
-    ):
+    if not names and any(map(yolo.looks_like_labels, texts.values())):
         raise InputError(
             f"{root} has YOLO labels, but no data.yaml or classes.txt with the names of their classes"
         )

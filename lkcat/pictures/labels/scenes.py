@@ -14,13 +14,20 @@ from lkcat.errors import InputError
 from lkcat.pictures.box import Box
 from lkcat.pictures.cutout import Shown
 from lkcat.pictures.files import open_picture
-from lkcat.pictures.folders import is_reserved, name_key
+from lkcat.pictures.folders import category_name, is_reserved, name_key
 from lkcat.pictures.overlap import rounded
 from lkcat.pictures.pixels import Pixels
 
 _SAME_SHAPE = 0.05  # By which the logarithms of two aspects may differ.
 _LEAST_SIDE = 12  # Pixels of a box that is learned.
 _MOST_BACKGROUNDS = 100
+
+
+def label_name(text: str, source: Path) -> str:
+    try:
+        return category_name(text)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 class Label(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 import yaml
 
 from lkcat.errors import MAX_LABEL_BYTES, InputError
-from lkcat.pictures.folders import category_name
-from lkcat.pictures.labels.scenes import Label, Scene
+from lkcat.pictures.labels.scenes import Label, Scene, label_name
 
 _LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt")
+_LINE, _HEAD_BYTES = re.compile(rb"\W*\d+(\s+[01]?\.\d+){4}"), 256
 _SLACK = 0.1  # By which a box may stick out of the picture, in its sides.
 
 
@@ -51,7 +51,7 @@ def _names_in(path: Path) -> dict[str, str]:
 def class_names(candidates: Sequence[Path]) -> dict[str, str]:
     """From those files among `candidates` that list names. They must agree."""
     found = [
-        (path, {number: category_name(name) for number, name in names.items()})
+        (path, {number: label_name(name, path) for number, name in names.items()})
         for path in candidates
         if (names := _names_in(path))
     ]
@@ -71,6 +71,11 @@ def label_files(pictures: Sequence[Path], files: Sequence[Path]) -> dict[Path, P
     """The label file of each picture that has one."""
     texts = {_place(path): path for path in files if path.suffix.casefold() == ".txt"}
     return {picture: texts[place] for picture in pictures if (place := _place(picture)) in texts}
+
+
+def looks_like_labels(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(_LINE.match(file.readline(_HEAD_BYTES)))
 
 
 def _label(line: str, names: dict[str, str]) -> Label:
