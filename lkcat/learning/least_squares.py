@@ -42,7 +42,7 @@ class LeastSquaresSvm(Head):
     def prior(self, learned: bool) -> Prior:
         if learned:
             return Prior(gain=10.0, level=0.4, least=0.46, sure=0.55)
-        return Prior(gain=10.0, level=0.4, least=0.35, sure=0.55, headroom=2.4, caution=0.015)
+        return Prior(gain=10.0, level=0.4, least=0.35, sure=0.57, headroom=2.4, caution=0.015)
 
     def check(self, categories: int, descriptor_length: int) -> None:
         require_numbers(self.weights, (categories, len(self.support)), "the weights")

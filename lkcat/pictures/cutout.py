@@ -14,7 +14,7 @@ import numpy as np
 from lkcat.pictures.box import Box, as_box
 from lkcat.pictures.framing import bounds, object_masks, resized_mask
 from lkcat.pictures.overlap import edges, rounded
-from lkcat.pictures.pixels import Image, Mask, Pixels, as_bgr
+from lkcat.pictures.pixels import ArrayPixels, Image, Mask, Pixels, as_bgr
 from lkcat.pictures.resize import resize
 
 MAX_SIDE = 320
@@ -22,10 +22,8 @@ MAX_SIDE = 320
 _OBJECT_SIDE = 128  # The longer one, at most.
 _SURROUNDINGS = (MAX_SIDE / _OBJECT_SIDE - 1) / 2  # On each side, as a share of that.
 _SEARCHED_PIXELS = 640 * 480
-_BOX_MARGIN, _FILLS_THE_BOX = (
-    0.15,
-    0.75,
-)  # Around a given box, in its sides; the IoU that a mask needs with it.
+_BOX_MARGIN = 0.15  # Around a given box, in its sides.
+_FILLS_THE_BOX = 0.75  # The IoU that a mask's bounds need with it.
 _SAMPLING = 8  # Every so many pixels tell the usual colour.
 _HALO = 7  # Pixels by which a mask is widened to be sure of leaving the object out.
 _BLANK, _MOSTLY = 2, 0.8  # Grey levels within which that share of a blank ground lies.
@@ -64,6 +62,13 @@ class Shown(NamedTuple):
         if hidden.any():
             image[hidden] = np.median(image[::_SAMPLING, ::_SAMPLING], axis=(0, 1))
         return image, self.box and moved(self.box)
+
+    def shrunk(self) -> Shown:
+        """With no more pixels than are used, so that many can be held at once."""
+        if self.has_mask:
+            return Shown(ArrayPixels(reduced(self.pixels)), self.mask)
+        image, box = self.reduced()
+        return Shown(ArrayPixels(image), box=box)
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,6 +86,20 @@ def test_a_change_makes_only_its_own_categorys_lesson_anew():
     assert (moved.findable, moved.lessons[1].right.any()) == ({"green bottle"}, False)
 
 
+def test_one_scene_of_a_held_object_still_gives_a_model_that_opens(tmp_path):
+    for shot in photos("red cup"):
+        start = lkcat.Model.empty("fast", {"scenes": 1, "words": 16, "length": 16})
+        start.teach("cup", [shot.image], masks=[shot.labels > 0]).write(tmp_path / "m.lkcat")
+        assert lkcat.load(tmp_path / "m.lkcat").lessons[0].discriminant
+
+
+def test_views_that_move_to_the_background_without_a_cutout_leave_no_lesson_behind():
+    moved = model().teach_background(
+        pictures()["red cup"], [model().views("red cup")[0].decoded_cutout(), *[None] * 4]
+    )
+    assert [bool(lesson.right.any()) for lesson in moved.lessons] == [True, False]
+
+
 def test_a_model_without_pictures_finds_and_goes_on_learning():
     bare = lkcat.train({"red cup": pictures()["red cup"]}, settings={"keep_crops": False})
     bare = bare.teach("green bottle", pictures()["green bottle"][:3]).teach(

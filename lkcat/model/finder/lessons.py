@@ -43,6 +43,7 @@ _ONE_COLOUR, _ANY_COLOUR = (
     0.75,
     0.5,
 )  # The mean cosine of the views' colours at which none and most are changed.
+_SAMPLED, _SWATCH = 512, (32, 32, 3)  # Pixels that tell an object's colours, and the picture that they fill.
 _MOST_RECOLOURED = 0.6
 _HELD = Freedom(
     tumbled=0.75, in_place=0.1
@@ -101,9 +102,8 @@ class Lesson:
 
 def stored(lessons: Sequence[Lesson]) -> tuple[Manifest, Arrays]:
     folders = (into_folder(f"lesson-{at}", lesson.arrays()) for at, lesson in enumerate(lessons))
-    return {"lessons": [[one.views, one.is_general] for one in lessons]}, {
-        k: v for folder in folders for k, v in folder.items()
-    }
+    arrays = {name: array for folder in folders for name, array in folder.items()}
+    return {"lessons": [[one.views, one.is_general] for one in lessons]}, arrays
 
 
 def restored(manifest: Manifest, arrays: Arrays, views: Sequence[View]) -> tuple[Lesson, ...]:
@@ -123,7 +123,8 @@ def cutouts(
 ) -> list[Cutout | None]:
     """The cutout of each of `count` pictures of one label, or None where the finder has enough."""
     wanted = min(settings.train.scenes, max(_MOST_CUTOUTS // categories, _FEWEST_CUTOUTS))
-    pictures = [*map(shown, chosen := spread(count, wanted))]
+    chosen = spread(count, wanted)
+    pictures = [shown(at).shrunk() for at in chosen]
     made = [*map(Cutout.of_background, pictures)] if label == BACKGROUND else cut_out(pictures)
     return [*map(dict(zip(chosen, made, strict=True)).get, range(count))]
 
@@ -138,7 +139,7 @@ def _recoloured(cutouts: Sequence[Cutout]) -> float:
     """Things of one kind that come in many colours will come in others too."""
     if len(cutouts) < 2:
         return 0.0
-    rows = (np.resize(one.image[one.mask][:: 1 + one.mask.sum() // 512], (32, 32, 3)) for one in cutouts)
+    rows = (np.resize(one.image[one.mask][:: 1 + one.mask.sum() // _SAMPLED], _SWATCH) for one in cutouts)
     colours = unit(np.array([np.sqrt(np.square(cells(row)[..., JETS:]).mean(axis=(0, 1))) for row in rows]))
     alike = (colours @ colours.T)[~np.eye(len(colours), dtype=bool)].mean()
     return float(np.interp(alike, (_ANY_COLOUR, _ONE_COLOUR), (_MOST_RECOLOURED, 0)))
@@ -182,7 +183,9 @@ def _lesson(plan: _Plan, with_learned: bool) -> Lesson:
     described = parallel_map(describe, range(0, len(boxes), _CHUNK))
     rows, learned, windows = map(np.vstack, zip(*described, strict=True))
     right, discriminant = np.array([sample.is_right for sample in samples]), None
-    if (upright := right & [sample.is_upright for sample in samples]).any():
+    if right.any():
+        upright = right & [sample.is_upright for sample in samples]
+        upright = upright if upright.any() else right
         shown = np.array([sample.box for sample in samples])[upright]
         discriminant = Discriminant.fit(windows[upright], windows[~right], shown, clutter.mean_window())
     ids = tuple(view.id for view in plan.views)
@@ -212,7 +215,7 @@ def updated(
         boxes, mirrored = count * (_BACKGROUND_BOXES if label == BACKGROUND else 1), label not in unmirrored
         chosen = [own[at] for at in spread(len(own), settings.train.scenes)]
         plans[tuple(view.id for view in chosen)] = _Plan(chosen, boxes, mirrored and settings.train.mirror)
-    bare = {view.id for view in views if not view.cutout}
+    bare = {view.id for view in views if not view.jpeg}
 
     def kept() -> Iterator[Lesson]:
         for lesson in lessons:
