@@ -39,10 +39,8 @@ _MOST_CUTOUTS, _FEWEST_CUTOUTS = 500, 4  # The same for the cutouts that are kep
 _LEARNED_SHARE = 0.7  # Of the boxes, which also get the learned cue.
 _BACKGROUND_BOXES = 4  # For each right box of a category.
 _CHUNK = 16  # Boxes that one job makes or describes.
-_ONE_COLOUR, _ANY_COLOUR = (
-    0.75,
-    0.5,
-)  # The mean cosine of the views' colours at which none and most are changed.
+# The mean cosine of the views' colours at which no scene is recoloured, and at which most are.
+_ONE_COLOUR, _ANY_COLOUR = 0.75, 0.5
 _SAMPLED, _SWATCH = 512, (32, 32, 3)  # Pixels that tell an object's colours, and the picture that they fill.
 _MOST_RECOLOURED = 0.6
 _HELD = Freedom(
