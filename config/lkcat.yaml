@@ -12,10 +12,14 @@
     autostart: true
     # The colour or grey camera topic.
     image_topic: "image"
-    # Depth that is aligned to the image; empty for none.
+    # A depth image or a PointCloud2; empty for none.
     depth_topic: "depth"
     # The calibration of the image; empty for none.
     camera_info_topic: "camera_info"
+    # The calibration of the depth image; auto for the one beside it, empty for none.
+    depth_camera_info_topic: "auto"
+    # Transforms, with TOPIC_static; auto for the tf that is nearest in the namespace, empty for none.
+    tf_topic: "auto"
     # A Detection2DArray from another node; empty for none.
     boxes_topic: "boxes"
     # With auto, TOPIC/compressed is used while TOPIC has no publisher. One of auto, raw, compressed.
@@ -50,6 +54,14 @@
     scene.fixed_frame: ""
     # The optical frame, where the driver's frame_id is wrong.
     scene.camera_frame: ""
+    # Undo the lens of camera_info in the image; auto does so unless the topic's name has the word rect. One of auto, always, never.
+    scene.rectify: "auto"
+    # The same for the depth image. One of auto, always, never.
+    scene.rectify_depth: "auto"
+    # Degrees clockwise that turn the image upright; auto follows the transforms. One of auto, 0, 90, 180, 270.
+    scene.rotate: "auto"
+    # Share of the image by which the centre in camera_info may lie off its middle. A number from 0 to 100.
+    scene.centre_tolerance: 0.15
     # Metres for each step of an integer depth image. A number from 1e-06 to 1.
     scene.depth_unit: 0.001
     # Seconds between a depth image and its colour frame. A number from 0 to 10.
@@ -58,7 +70,7 @@
     scene.max_depth_age: 1.0
     # Seconds that a live frame waits for a late transform. A number from 0 to 2.
     scene.transform_wait: 0.1
-    # Metres up to which depth is searched for objects. A number from 0.2 to 20.
+    # Metres up to which objects get a pose. A number from 0.2 to 20.
     scene.max_distance: 3.0
     # Least confidence that names an object in the scene, where each frame has many chances to err. A number from 0 to 1.
     scene.min_confidence: 0.6

@@ -1,6 +1,6 @@
 # Luxonis OAK-D, as started by
 #   ros2 launch depthai_ros_driver camera.launch.py
-# The driver aligns depth to colour unless its stereo.i_align_depth is switched off.
+# Its depth is rectified and its colour image is not; each has its own camera_info, which says so.
 /**:
   ros__parameters:
     image_topic: /oak/rgb/image_raw

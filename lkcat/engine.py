@@ -141,6 +141,7 @@ class Engine:
             except InputError as error:
                 if drop is None:
                     raise
+                self.lose_frame(error)
                 drop(message, error)
             else:
                 yield result
@@ -166,6 +167,11 @@ class Engine:
         for goal in goals:
             _guarded(goal, partial(goal.observe, result))
         return result
+
+    def lose_frame(self, error: InputError) -> None:
+        """Tell the goals why a frame could not be read, so that they can name the cause."""
+        for goal in self.running:
+            goal.fault = str(error)
 
     def tick(self) -> None:
         """Keep deadlines while no frames come."""

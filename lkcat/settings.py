@@ -42,6 +42,8 @@ class Spec:
             if kind is bool:
                 return _TRUTH[str(value).strip().lower()]
             if kind is str:
+                if self.choices and isinstance(value, int | float) and f"{value:g}" in self.choices:
+                    return f"{value:g}"  # YAML reads a choice such as 90 as a number.
                 if isinstance(value, str) and (not self.choices or value.lower() in self.choices):
                     return value.lower() if self.choices else value
             elif not isinstance(value, bool):

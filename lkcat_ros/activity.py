@@ -11,9 +11,11 @@ from typing import Any
 from rclpy.node import Node
 
 from lkcat.engine import Engine
+from lkcat.errors import InputError
 from lkcat.messages.decode import decode_frame
 from lkcat.scene.goal import FROZEN_FRAMES
 from lkcat.scene.result import Result
+from lkcat.scene.sensors.observation import NoPose
 from lkcat_ros.frame_requests import FrameRequests
 from lkcat_ros.input_thread import InputThread
 from lkcat_ros.inputs import Inputs
@@ -32,6 +34,9 @@ class Running:
     """There while the node is configured."""
     activity: Activity | None = None
     """There while the node is active."""
+    loading: bool = False
+    starting: Future[None] | None = None
+    """There until the node has started itself. Requests wait for it."""
 
 
 class Activity:
@@ -41,6 +46,8 @@ class Activity:
         self.repeats = 0
         """How many of the latest frames in a row were earlier ones, sent again."""
         self.latest: Result | None = None
+        self.no_pose: NoPose | None = None
+        """Of the last frame in which objects were looked for."""
         self.age = 0.0
         """Seconds from the arrival of the latest frame to the publishing of its results."""
         self.engine, self._outputs = engine, outputs
@@ -83,13 +90,17 @@ class Activity:
         message, arrived = arrival
         try:
             watched = self._outputs.watched()
-            result = self.engine.process(decode_frame(message, arrived), bool(watched))
+            frame = decode_frame(message, arrived, self.inputs.image.topic)
+            result = self.engine.process(frame, bool(watched))
             self._outputs.publish(result, watched)
         except Exception as error:  # No frame may end the worker.
             self.inputs.image.drop(error)
+            if isinstance(error, InputError):
+                self.engine.lose_frame(error)
             return
         self.repeats = self.repeats + 1 if result.repeated else 0
         if not result.repeated:
             self._requests.answer(result)
         self.latest, self.age = result, time.monotonic() - arrived
+        self.no_pose = result.no_pose if result.attention else self.no_pose
         self.processed += 1

@@ -6,7 +6,9 @@ import logging
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 import rclpy
@@ -19,17 +21,19 @@ from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
 from lkcat.errors import InputError, LkcatError
+from lkcat.messages.decode import is_rectified, is_rectified_depth
 from lkcat.messages.typestore import make, typestore
 from lkcat.paths import expanded
 from lkcat.scene.stamps import SECOND
-from lkcat.sources.bag import Bag, deserialize
+from lkcat.sources.bag import Bag
 from lkcat.sources.storage.part import Record
+from lkcat.sources.storage.serialisation import deserialize
 from lkcat.sources.topics import Topics, choose_topics
 from lkcat_ros.message_classes import message_class
 
 log = logging.getLogger(__name__)
 
-TF = "tf2_msgs/msg/TFMessage"
+TF, INFO = "tf2_msgs/msg/TFMessage", "sensor_msgs/msg/CameraInfo"
 SETTLE_SECONDS = 1.0
 """For the other subscriptions to connect, and for the last messages to leave."""
 
@@ -38,6 +42,11 @@ class BagPlayer:
     def __init__(self, node: Node, bag: Bag, topics: Topics, clock: bool = False) -> None:
         self._bag, self._image = bag, topics.image
         routes = {topics.image: "image", topics.depth: "depth", topics.camera_info: "camera_info"}
+        routes[topics.depth_camera_info] = node.resolve_topic_name("depth") + "/camera_info"
+        # The node cannot tell from its own topics' names that these pictures are rectified.
+        self._rectified = {topics.camera_info} if is_rectified(topics.image) else set()
+        self._rectified |= {topics.depth_camera_info} if is_rectified_depth(topics.depth) else set()
+        self._stand_in = topics.camera_info if _needs_own_calibration(topics) else ""
         routes |= {name: "/" + name.rsplit("/", 1)[-1] for name in topics.transforms if message_class(TF)}
         self._kinds = {
             name: TF if name in topics.transforms else bag.topics[name].type for name in routes if name
@@ -52,6 +61,8 @@ class BagPlayer:
                     "/compressedDepth" if topic == "depth" else "/compressed"
                 )
             self._publishers[name] = node.create_publisher(message_class(kind), topic, qos)
+        if self._stand_in:
+            self._depth_info = node.create_publisher(message_class(INFO), routes[topics.depth_camera_info], 5)
         self._clock = node.create_publisher(Clock, "/clock", 1) if clock else None
 
     def wait_for_subscriber(self, timeout: float) -> None:
@@ -73,16 +84,39 @@ class BagPlayer:
                 self._clock.publish(Clock(clock=Time(nanoseconds=record.time).to_msg()))
             try:
                 self._publishers[record.topic.name].publish(self.serialised(record))
+                if record.topic.name == self._stand_in:
+                    self._depth_info.publish(_without_lens(record))
             except InputError as error:
                 log.warning("skipped a message on %s: %s", record.topic.name, error)
 
     def serialised(self, record: Record) -> bytes:
+        if record.topic.name in self._rectified:
+            return _without_lens(record)
         if record.topic.encoding == "cdr" and record.data.startswith(b"\0\1"):
             return bytes(record.data)
-        # Compressed, or of ROS 1, whose CameraInfo has capital letters.
-        fields = {name.lower(): value for name, value in vars(deserialize(record)).items() if name[0] != "_"}
         kind = self._kinds[record.topic.name]
-        return bytes(typestore().serialize_cdr(make(kind, **fields), kind))
+        return bytes(typestore().serialize_cdr(_as_ros2(record, kind), kind))
+
+
+def _as_ros2(record: Record, kind: str) -> Any:
+    """A record may be compressed, or of ROS 1, whose CameraInfo has capital letters."""
+    fields = {name.lower(): value for name, value in vars(deserialize(record)).items() if name[0] != "_"}
+    return make(kind, **fields)
+
+
+def _needs_own_calibration(topics: Topics) -> bool:
+    """Rectified depth that is aligned to a raw image, and was recorded without its camera_info."""
+    if topics.depth_camera_info or not topics.camera_info or is_rectified(topics.image):
+        return False
+    return is_rectified_depth(topics.depth)
+
+
+def _without_lens(record: Record) -> bytes:
+    """The CameraInfo as it would be for a camera that has no distortion."""
+    info = _as_ros2(record, INFO)
+    pinhole = info.p.reshape(3, 4)[:, :3].ravel() if info.p[0] > 0 else info.k
+    plain = replace(info, distortion_model="plumb_bob", d=info.d * 0, k=pinhole)
+    return bytes(typestore().serialize_cdr(plain, INFO))
 
 
 @click.command(help=__doc__)

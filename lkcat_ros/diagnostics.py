@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from lkcat.scene.stamps import SECOND
-from lkcat_ros.activity import Activity
+from lkcat_ros.activity import Activity, Running
 from lkcat_ros.outputs import create_publisher
 from lkcat_ros.stream import Stream
 
@@ -26,12 +26,13 @@ class Diagnostics:
         self._reported = time.monotonic()
         self._logged: dict[str, str] = {}
 
-    def publish(self, activity: Activity | None) -> None:
+    def publish(self, running: Running) -> None:
         report = DiagnosticArray()
         report.header.stamp = self._node.get_clock().now().to_msg()
-        if activity is None:
+        if (activity := running.activity) is None:
             self._counts.clear()
-            report.status = [self._status("recognition", WARN, "inactive; activate the node", {})]
+            message = "loading the model" if running.loading else "inactive; activate the node"
+            report.status = [self._status("recognition", WARN, message, {})]
         else:
             streams = [self._stream(stream, activity) for stream in activity.inputs.streams if stream.topic]
             report.status = [self._recognition(activity), *streams]
@@ -56,8 +57,8 @@ class Diagnostics:
         if latest := activity.latest:
             stamp_age = (self._node.get_clock().now().nanoseconds - latest.frame.stamp) / SECOND
             values |= {"result age (s)": f"{activity.age:.3f}", "stamp age (s)": f"{stamp_age:.3f}"}
-            if given and latest.attention and latest.no_pose and activity.inputs.depth.published:
-                level, message = WARN, f"no poses: {latest.no_pose.message}"
+        if given and activity.no_pose and activity.inputs.depth.published:
+            level, message = WARN, f"no poses: {activity.no_pose.message}"
         if skipped > given:
             level, message = (
                 WARN,

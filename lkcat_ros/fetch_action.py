@@ -33,6 +33,10 @@ def start(engine: Engine, handle: ServerGoalHandle, now: int) -> FetchGoal:
     return engine.fetch(request, report)
 
 
+def waiting(reason: str) -> Fetch.Feedback:
+    return Fetch.Feedback(message=reason)
+
+
 def result(outcome: FetchOutcome) -> Fetch.Result:
     matches = [_match(match) for match in outcome.matches]
     answer = Fetch.Result(error_code=int(outcome.code), message=outcome.message, matches=matches)

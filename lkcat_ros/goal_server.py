@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from concurrent.futures import Future
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +32,7 @@ class GoalServer:
         self._node, self._running, self._action, self._translation = node, running, action, translation
         self._goals: dict[bytes, Any] = {}
         self._failures: dict[bytes, Exception] = {}
+        self._early: dict[bytes, Future[None]] = {}
         self._pace = Pace()
         self._server = ActionServer(
             node,
@@ -49,27 +51,55 @@ class GoalServer:
 
     def _answer(self, _: object) -> GoalResponse:
         self._pace.wait()
-        return GoalResponse.ACCEPT if self._running.activity else GoalResponse.REJECT
+        return (
+            GoalResponse.ACCEPT if self._running.activity or self._running.starting else GoalResponse.REJECT
+        )
 
     def _accept(self, handle: ServerGoalHandle) -> None:
         handle.execute()  # Only schedules `_execute`.
+        if not self._running.starting:
+            return self._start(handle)
+        key = bytes(handle.goal_id.uuid)
+        self._early[key] = Future()
+        handle.publish_feedback(self._translation.waiting("loading the model"))
+        return self._running.starting.add_done_callback(lambda _: self._release(handle, start=True))
+
+    def _start(self, handle: ServerGoalHandle) -> None:
         key, now = bytes(handle.goal_id.uuid), self._node.get_clock().now().nanoseconds
         try:
             self._goals[key] = self._translation.start(self._running.engine, handle, now)
         except Exception as error:
             self._failures[key] = error
 
+    def _release(self, handle: ServerGoalHandle, start: bool) -> None:
+        """End the wait of a goal that came while the node was starting."""
+        if waiting := self._early.pop(bytes(handle.goal_id.uuid), None):
+            if start and self._running.activity:
+                self._start(handle)
+            waiting.set_result(None)
+
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
+        self._release(handle, start=False)
         if goal := self._goals.get(bytes(handle.goal_id.uuid)):
             goal.cancel()
         return CancelResponse.ACCEPT
 
+    async def _outcome(self, handle: ServerGoalHandle) -> Any:
+        key, kind = bytes(handle.goal_id.uuid), self._action.Result
+        if key in self._early:
+            await finished(self._node, self._early[key])
+        if key in self._failures:
+            raise self._failures.pop(key)
+        if key in self._goals:
+            return self._translation.result(await finished(self._node, self._goals[key].outcome))
+        if handle.is_cancel_requested:
+            return kind(error_code=kind.CANCELED, message="canceled by the client")
+        return kind(error_code=kind.INACTIVE, message="the node did not start; its log says why")
+
     async def _execute(self, handle: ServerGoalHandle) -> Any:
         key = bytes(handle.goal_id.uuid)
         try:
-            if key in self._failures:
-                raise self._failures.pop(key)
-            result = self._translation.result(await finished(self._node, self._goals[key].outcome))
+            result = await self._outcome(handle)
         except Exception as error:  # rclpy would send an empty result, whose code 0 means success.
             log.exception("a goal failed")
             result = self._action.Result(

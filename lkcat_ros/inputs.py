@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,14 +10,18 @@ from typing import Any
 from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 
+from lkcat.messages.cloud import CLOUD_TYPE
 from lkcat.messages.decode import decode_boxes, decode_camera, decode_depth, decode_transforms
 from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.sensors.frame import DepthCamera
 from lkcat_ros.message_classes import message_class
-from lkcat_ros.settings import NodeSettings
+from lkcat_ros.settings import AUTO, NodeSettings
 from lkcat_ros.stream import Stream, StreamType
 
 IMAGE = StreamType("sensor_msgs/msg/Image", ("compressed",))
-DEPTH = StreamType("sensor_msgs/msg/Image", ("compressedDepth", "compressed"), queue=2)
+DEPTH = StreamType(
+    "sensor_msgs/msg/Image", ("compressedDepth", "compressed"), queue=2, alternative=CLOUD_TYPE
+)
 CAMERA_INFO = StreamType("sensor_msgs/msg/CameraInfo", latched=True)
 BOXES = StreamType("vision_msgs/msg/Detection2DArray", queue=5)
 TF = StreamType("tf2_msgs/msg/TFMessage", queue=100)
@@ -28,30 +33,53 @@ class Inputs:
         self, node: Node, group: CallbackGroup, pipeline: Pipeline, on_image: Callable[[Any], None]
     ) -> None:
         def add_depth(message: Any) -> None:
-            pipeline.add(decode_depth(message, pipeline.settings.depth_unit))
+            pipeline.add(decode_depth(message, pipeline.settings.depth_unit, self.depth.topic))
 
         def add_transforms(message: Any, static: bool = False) -> None:
             for transform in decode_transforms(message, static):
                 pipeline.add(transform)
 
-        stream = partial(Stream, node, group)
+        def add_depth_camera(message: Any) -> None:
+            pipeline.add(DepthCamera(decode_camera(message)))
+
+        self._node, stream = node, partial(Stream, node, group)
         self.image = stream("image", IMAGE, on_image)
         self.depth = stream("depth", DEPTH, add_depth)
         self.camera_info = stream("camera_info", CAMERA_INFO, lambda m: pipeline.add(decode_camera(m)))
+        self.depth_camera_info = stream("depth_camera_info", CAMERA_INFO, add_depth_camera)
         self.boxes = stream("boxes", BOXES, lambda m: pipeline.add(decode_boxes(m)))
         self.tf = stream("tf", TF, add_transforms)
         self.tf_static = stream("tf_static", TF_STATIC, lambda m: add_transforms(m, static=True))
-        self.streams = (self.image, self.depth, self.camera_info, self.boxes, self.tf, self.tf_static)
+        cameras = self.image, self.depth, self.camera_info, self.depth_camera_info
+        self.streams = (*cameras, self.boxes, self.tf, self.tf_static)
 
     def follow(self, settings: NodeSettings) -> None:
-        self.image.follow(settings.image_topic, settings.image_transport, settings.reliability)
-        self.depth.follow(settings.depth_topic, settings.depth_transport, settings.reliability)
+        reliability = settings.reliability
+        self.image.follow(settings.image_topic, transport=settings.image_transport, reliability=reliability)
+        self.depth.follow(settings.depth_topic, transport=settings.depth_transport, reliability=reliability)
         self.camera_info.follow(settings.camera_info_topic)
+        self.depth_camera_info.follow(*self._depth_camera_info_topics(settings))
         if message_class(BOXES.message):
             self.boxes.follow(settings.boxes_topic)
         if message_class(TF.message):
-            self.tf.follow("/tf")
-            self.tf_static.follow("/tf_static")
+            topics = self._tf_topics(settings)
+            self.tf.follow(*topics)
+            self.tf_static.follow(*(topic and f"{topic}_static" for topic in topics))
+
+    def _depth_camera_info_topics(self, settings: NodeSettings) -> list[str]:
+        """Under the depth topic, or beside it as image_transport has it, unless that is the image's."""
+        if settings.depth_camera_info_topic != AUTO or not settings.depth_topic:
+            return [settings.depth_topic and settings.depth_camera_info_topic]
+        depth = re.sub("/compressed(Depth)?$", "", self._node.resolve_topic_name(settings.depth_topic))
+        topics = f"{depth}/camera_info", f"{depth.rpartition('/')[0]}/camera_info"
+        return [topic for topic in topics if topic != self.camera_info.topic]
+
+    def _tf_topics(self, settings: NodeSettings) -> list[str]:
+        """From the root down to the node's namespace, as a Nav2 robot has its own /robot1/tf."""
+        if settings.tf_topic != AUTO:
+            return [settings.tf_topic]
+        parts = self._node.get_namespace().rstrip("/").split("/")
+        return ["/".join([*parts[: end + 1], "tf"]) for end in range(len(parts))]
 
     def close(self) -> None:
         for stream in self.streams:

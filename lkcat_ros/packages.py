@@ -37,25 +37,56 @@ def requirements(pyproject: str) -> list[str]:
     return [requirement for text in lists for requirement in ast.literal_eval(text)]
 
 
-def main() -> None:
-    """Install the packages and run `lkcat prepare`. A failed installation leaves the earlier one in place."""
-    import shutil
-    import subprocess
+def _wanted() -> list[str]:
+    import importlib.util
 
     import numpy
     from ament_index_python.packages import get_package_share_directory
 
     wanted = requirements(Path(get_package_share_directory("lkcat_ros"), "pyproject.toml").read_text())
+    if importlib.util.find_spec("cv2"):  # pip does not know apt's OpenCV by this name.
+        wanted = [requirement for requirement in wanted if not requirement.startswith("opencv-python")]
     # The distribution's message libraries were compiled against its major version of NumPy.
-    wanted.append(f"numpy=={numpy.__version__[0]}.*")
-    folder = packages_folder()
-    new = folder.with_name(f"{folder.name}.new")
-    print(f"lkcat: installing Python packages into {folder}", flush=True)
-    shutil.rmtree(new, ignore_errors=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--target", str(new)]
-    if subprocess.run([*pip, *wanted], check=False).returncode:
+    return [*wanted, f"numpy=={numpy.__version__[0]}.*"]
+
+
+def install_missing(wanted: list[str], folder: Path) -> bool:
+    """Replace `folder` by one with the packages that this Python lacks, or has too old.
+
+    pip's --target would ignore all that is installed. A passing virtual environment that sees this Python's
+    packages does not, and pip cannot touch those from there.
+    """
+    import shutil
+    import subprocess
+    import tempfile
+    import venv
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".lkcat-", dir=folder.parent) as aside:
+        venv.create(aside, symlinks=True)
+        (new,) = Path(aside).glob("lib/python*/site-packages")
+        (seen := new / "installed.pth").write_text("\n".join(sys.path))
+        pip = [
+            f"{aside}/bin/python",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-warn-conflicts",
+            "--no-user",
+        ]
+        if subprocess.run([*pip, *wanted], check=False).returncode:
+            return False
+        seen.unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        new.rename(folder)
+    return True
+
+
+def main() -> None:
+    """Install the packages and run `lkcat prepare`. A failed installation leaves the earlier one in place."""
+    print(f"lkcat: installing the Python packages that are missing into {packages_folder()}", flush=True)
+    if not install_missing(_wanted(), packages_folder()):
         sys.exit("lkcat: pip failed, and nothing was changed; it needs python3-pip and the network")
-    shutil.rmtree(folder, ignore_errors=True)
-    new.rename(folder)
     command = Path(sys.argv[0]).with_name("lkcat")
     os.execv(sys.executable, [sys.executable, str(command), "prepare", *sys.argv[1:]])

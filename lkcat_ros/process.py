@@ -58,16 +58,20 @@ def main() -> None:
 
 
 def _run(node: Categorizer, executor: Executor, stop: threading.Event) -> None:
-    from rclpy.lifecycle import TransitionCallbackReturn
-
     from lkcat_ros.spinning import spin_until
 
-    transitions = (node.trigger_configure, node.trigger_activate) if node.settings.autostart else ()
-    if not all(transition() == TransitionCallbackReturn.SUCCESS for transition in transitions):
-        os.kill(os.getpid(), FAILED)
-        return
+    async def start() -> None:
+        started = False
+        try:
+            started = await node.start()
+        finally:
+            if not started:
+                os.kill(os.getpid(), FAILED)
+
+    if node.settings.autostart:
+        executor.create_task(start)
     spin_until(executor, stop)
-    node.on_deactivate()
+    node.stop()
     deadline = time.monotonic() + FAREWELL_SECONDS
     while time.monotonic() < deadline:
         executor.spin_once(timeout_sec=FAREWELL_SECONDS / 4)

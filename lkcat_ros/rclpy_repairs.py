@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
+from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.action.server import RCLError
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -20,19 +22,26 @@ CLOCK_PERIOD = 0.1
 IDLE_PERIOD = 1.0
 
 
-def refuse_illegal_transitions(node: Node) -> None:
-    """rclpy raises on a transition that the state does not allow, and the client is never answered."""
+def guard_transitions(node: Node, before_configure: Callable[[], Awaitable[None]]) -> None:
+    """rclpy raises on a transition that the state does not allow, and the client is never answered.
+
+    Nor can a transition wait without holding up the executor, so `before_configure` is awaited first.
+    """
     service = next(service for service in node.services if service.srv_type is ChangeState)
     change_state = service.callback
 
-    def answer(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
+    async def answer(request: ChangeState.Request, response: ChangeState.Response) -> ChangeState.Response:
+        label, number = request.transition.label, request.transition.id
+        if label == "configure" or (not label and number == Transition.TRANSITION_CONFIGURE):
+            await before_configure()
         try:
             return change_state(request, response)
         except RCLError:
             log.warning("lifecycle transition %d is not possible in this state", request.transition.id)
             return response
 
-    service.callback = answer
+    service.callback, service.callback_group = cast("Any", answer), ReentrantCallbackGroup()
+    service.callback_group.add_entity(service)
 
 
 class ClockPace(ReentrantCallbackGroup):

@@ -44,6 +44,10 @@ class Services:
     def _serve(self, kind: Any, name: str, handler: Handler) -> None:
         async def respond(request: Any, response: Any) -> Any:
             try:
+                if self._running.starting:
+                    await finished(self._node, self._running.starting)
+                if self._running.loading:
+                    raise InputError("the node is loading its model; ask again when it is configured")
                 if self._running.engine is None:
                     raise InputError("the node is unconfigured; configure and activate it first")
                 await handler(self._running.engine, request, response)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from rclpy.exceptions import NameValidationException
 from rclpy.expand_topic_name import expand_topic_name
@@ -12,6 +12,7 @@ from lkcat.engine import EngineSettings
 from lkcat.errors import SettingError
 from lkcat.settings import setting
 
+AUTO = "auto"
 _TRANSPORTS = ("auto", "raw", "compressed")
 
 
@@ -21,8 +22,15 @@ class NodeSettings(EngineSettings):
     create_model: bool = setting(False, "Start with no categories when that file does not exist yet.")
     autostart: bool = setting(True, "Configure and activate at start, and exit if that fails.")
     image_topic: str = setting("image", "The colour or grey camera topic.")
-    depth_topic: str = setting("depth", "Depth that is aligned to the image; empty for none.")
+    depth_topic: str = setting("depth", "A depth image or a PointCloud2; empty for none.")
     camera_info_topic: str = setting("camera_info", "The calibration of the image; empty for none.")
+    depth_camera_info_topic: str = setting(
+        AUTO, "The calibration of the depth image; auto for the one beside it, empty for none."
+    )
+    tf_topic: str = setting(
+        AUTO,
+        "Transforms, with TOPIC_static; auto for the tf that is nearest in the namespace, empty for none.",
+    )
     boxes_topic: str = setting("boxes", "A Detection2DArray from another node; empty for none.")
     image_transport: str = setting(
         "auto", "With auto, TOPIC/compressed is used while TOPIC has no publisher.", choices=_TRANSPORTS
@@ -42,7 +50,7 @@ class NodeSettings(EngineSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("image_topic", "depth_topic", "camera_info_topic", "boxes_topic"):
+        for name in (field.name for field in fields(self) if field.name.endswith("_topic")):
             topic = getattr(self, name)
             try:
                 if topic or name == "image_topic":

@@ -32,6 +32,8 @@ class StreamType:
     queue: int = 1
     latched: bool = False
     """Whether a message from before the subscription is still true."""
+    alternative: str = ""
+    """Another type that the topic may carry."""
 
 
 class _Choice(NamedTuple):
@@ -68,9 +70,12 @@ class Stream:
         """What was wrong with a recent message."""
         return self._fault if time.monotonic() - self._faulted < FAULT_SECONDS else ""
 
-    def follow(self, topic: str, transport: str = "raw", reliability: str = "auto") -> None:
-        """Subscribe anew if the topic's publishers, as they are now, need another name, type or QoS."""
-        choice = self._choose(topic, transport, reliability) if topic else None
+    def follow(self, *topics: str, transport: str = "raw", reliability: str = "auto") -> None:
+        """Subscribe anew if the publishers, as they are now, need another name, type or QoS.
+
+        The first of the `topics` is taken unless a later one has a publisher.
+        """
+        choice = self._choose(topics, transport, reliability) if topics[0] else None
         if choice == self._choice:
             return
         self.close()
@@ -112,17 +117,21 @@ class Stream:
         except LkcatError as error:
             self.drop(error)
 
-    def _choose(self, topic: str, transport: str, reliability: str) -> _Choice:
+    def _options(self, topic: str, transport: str) -> list[tuple[str, str]]:
         resolved = self._node.resolve_topic_name(topic)
         below = [(f"{resolved}/{name}", COMPRESSED) for name in self._kind.compressed_topics]
-        raw, compressed = [(topic, self._kind.message)], [*below, (topic, COMPRESSED)]
-        options = {"raw": raw, "compressed": compressed, "auto": raw + compressed}[transport]
+        raw = [(topic, message) for message in (self._kind.message, self._kind.alternative) if message]
+        compressed = [*below, (topic, COMPRESSED)]
+        return {"raw": raw, "compressed": compressed, "auto": raw + compressed}[transport]
+
+    def _choose(self, topics: tuple[str, ...], transport: str, reliability: str) -> _Choice:
+        options = [option for topic in reversed(topics) for option in self._options(topic, transport)]
         present = {name: self._node.get_publishers_info_by_topic(name) for name in dict(options)}
         for name, message in options:
             if offers := [info.qos_profile for info in present[name] if info.topic_type == message]:
                 break
         else:
-            name, message = options[0]
+            name, message = self._options(topics[0], transport)[0]
         all_reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
         any_latched = any(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
         others = [info.topic_type for info in present[name] if info.topic_type != message]

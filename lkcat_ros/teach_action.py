@@ -23,6 +23,10 @@ def start(engine: Engine, handle: ServerGoalHandle, now: int) -> TeachGoal:
     return engine.teach(request, lambda state: handle.publish_feedback(_feedback(state)))
 
 
+def waiting(reason: str) -> Teach.Feedback:
+    return Teach.Feedback(hint=reason)
+
+
 def result(outcome: TeachOutcome) -> Teach.Result:
     return Teach.Result(
         error_code=int(outcome.code),

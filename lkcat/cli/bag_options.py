@@ -34,9 +34,18 @@ topic_option = click.option(
 )
 topic_options = _together(
     topic_option,
-    click.option("--depth-topic", "depth", default="", metavar="T", help="The depth topic, or none."),
+    click.option(
+        "--depth-topic", "depth", default="", metavar="T", help="The depth image or cloud, or none."
+    ),
     click.option(
         "--camera-info-topic", "camera_info", default="", metavar="T", help="The calibration topic."
+    ),
+    click.option(
+        "--depth-camera-info-topic",
+        "depth_camera_info",
+        default="",
+        metavar="T",
+        help="That of depth, or none.",
     ),
     click.option("--boxes-topic", "boxes", default="", metavar="T", help="Another node's Detection2DArray."),
 )

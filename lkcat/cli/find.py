@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,23 +14,10 @@ from lkcat.errors import InputError
 if TYPE_CHECKING:
     from lkcat.model.model import Model
     from lkcat.pictures.pixels import Metres
-    from lkcat.scene.geometry.camera import Camera
     from lkcat.scene.result import Detection
     from lkcat.scene.settings import PipelineSettings
 
 log = logging.getLogger(__name__)
-
-
-def _camera(text: str) -> Camera:
-    from lkcat.scene.geometry.camera import Camera
-
-    try:
-        fx, fy, cx, cy = map(float, re.split(r"[,\s]+", text.strip("[]() ")))
-        if (camera := Camera(0, 0, fx, fy, cx, cy)).calibrated:
-            return camera
-    except ValueError:
-        pass
-    raise InputError(f"--camera must be FX,FY,CX,CY in pixels with positive focal lengths, not {text!r}")
 
 
 def _depth(path: str, unit: float) -> Metres:
@@ -73,7 +59,7 @@ def _check_names(model: Model, settings: PipelineSettings, names: tuple[str, ...
 @click.option("--for", "names", metavar="NAME", multiple=True, help="Look only for this; may be repeated.")
 @click.option("--weak", is_flag=True, help="Also list the candidates that are not accepted.")
 @click.option("--depth", metavar="PNG", help="16-bit depth in millimetres, aligned to the picture.")
-@click.option("--camera", metavar="FX,FY,CX,CY", help="The picture's intrinsics, in pixels.")
+@click.option("--camera", metavar="FX,FY,CX,CY|YAML", help="The intrinsics in pixels, or a calibration file.")
 @click.option("-o", "--output", metavar="FILE", help="Write the picture with boxes and names.")
 @set_option
 @json_option
@@ -93,6 +79,7 @@ def command(
     from lkcat.compute.threads import parallel_map
     from lkcat.pictures.files import open_picture, write_picture
     from lkcat.scene.pipeline import PipelineSettings, find_objects
+    from lkcat.sources.calibration import read_camera
     from lkcat.views.overlay import draw
 
     if depth and not camera:
@@ -102,7 +89,7 @@ def command(
     inputs = {Path(name).resolve() for name in (*pictures, depth, model_name) if name}
     if output and Path(output).resolve() in inputs:
         raise InputError(f"{output} is an input; choose another name for the output")
-    settings, intrinsics = PipelineSettings().override(changes), _camera(camera) if camera else None
+    settings, intrinsics = PipelineSettings().override(changes), read_camera(camera) if camera else None
     depth_m = _depth(depth, settings.depth_unit) if depth else None
     model = open_model(model_name)
     _check_names(model, settings, names)

@@ -40,6 +40,11 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option(
     "-o", "--output", type=_PATH, help="Write the results as a new bag (a folder of them for many)."
 )
+@click.option(
+    "--storage",
+    type=click.Choice(["mcap", "sqlite3"], case_sensitive=False),
+    help="Of that bag (default: sqlite3 where BAG is, else mcap). Stock Humble plays only sqlite3.",
+)
 @click.option("--frame-time", type=Seconds(0, 3600), default=0.0, help="Imitate a robot this slow per frame.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
 @set_option
@@ -57,6 +62,7 @@ def command(
     junit: Path | None,
     report: Path | None,
     output: Path | None,
+    storage: str | None,
     frame_time: float,
     cluster: str | None,
     changes: dict[str, str],
@@ -85,7 +91,8 @@ def command(
         model = lkcat.load(model_path := current_path(model_name))
         goals = tuple(FetchRequest(query, timeout) for query in queries)
         common = Job(Path(), Topics(**topics), start=start, end=end, objects=objects, fetch=goals)
-        common = replace(common, frame_time=frame_time, draw=draw_result if report or output else None)
+        draw = draw_result if report or output else None
+        common = replace(common, frame_time=frame_time, storage=storage or "", draw=draw)
         jobs = [
             replace(job, settings=job.settings.override(changes))
             for job in _jobs(common, bags, expect, output)

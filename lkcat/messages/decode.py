@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from typing import Any
 
 from lkcat.errors import MAX_NAME_LENGTH
+from lkcat.messages.cloud import cloud_points
 from lkcat.messages.compressed import compressed_pixels
 from lkcat.messages.depth import depth_metres
 from lkcat.messages.raw import raw_pixels
 from lkcat.messages.rvl import decode_rvl
 from lkcat.pictures.box import Box
 from lkcat.pictures.folders import is_reserved
+from lkcat.pictures.pixels import Metres
 from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.reprojection import Cloud
 from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.sensors.frame import Boxes, Depth, Frame, Label
 from lkcat.scene.stamps import SECOND
@@ -30,23 +34,40 @@ def stamp_of(message: Any) -> int:
     return int(message.header.stamp.sec) * SECOND + int(message.header.stamp.nanosec)
 
 
-def decode_frame(message: Any, arrived: float = math.inf) -> Frame:
+@functools.lru_cache
+def is_rectified(topic: str) -> bool:
+    """As image_pipeline names its topics: image_rect and image_rect_color are, and image_raw is not."""
+    return bool(re.search(r"(?<![a-z])(rect|rectified|undistorted)(?![a-z])", topic.lower()))
+
+
+def is_rectified_depth(topic: str) -> bool:
+    """Stereo matching works on rectified pictures, also where depthai calls its result image_raw."""
+    return is_rectified(topic) or bool(re.search(r"(^|/)stereo/(image_raw|depth)", topic))
+
+
+def decode_frame(message: Any, arrived: float = math.inf, topic: str = "") -> Frame:
     """An Image or CompressedImage. A malformed one raises `InputError`, here or when its pixels are read."""
     pixels = compressed_pixels(message) if hasattr(message, "format") else raw_pixels(message)
-    return Frame(stamp_of(message), message.header.frame_id, pixels, arrived)
+    return Frame(stamp_of(message), message.header.frame_id, pixels, arrived, is_rectified(topic))
 
 
-def decode_depth(message: Any, unit: float = 0.001) -> Depth:
-    """An Image or CompressedImage, which is neither checked nor decoded until its `metres` are read."""
-    return Depth(stamp_of(message), message.header.frame_id, functools.partial(depth_metres, message, unit))
+def decode_depth(message: Any, unit: float = 0.001, topic: str = "") -> Depth:
+    """An Image, CompressedImage or PointCloud2, which is neither checked nor decoded until it is read."""
+
+    def read() -> Metres | Cloud:
+        return cloud_points(message) if hasattr(message, "point_step") else depth_metres(message, unit)
+
+    return Depth(stamp_of(message), message.header.frame_id, read, is_rectified_depth(topic))
 
 
 def decode_camera(message: Any) -> Camera:
-    """A CameraInfo of ROS 2, or of ROS 1 with its capital K and P."""
-    k, p = (message.k, message.p) if hasattr(message, "k") else (message.K, message.P)
+    """A CameraInfo of ROS 2, or of ROS 1 with its capital letters."""
+    k, p, d, r = (getattr(message, name).tolist() for name in ("kpdr" if hasattr(message, "k") else "KPDR"))
     binning, roi = (message.binning_x, message.binning_y), message.roi
-    window = roi.x_offset, roi.y_offset, roi.width, roi.height
-    return Camera.from_info(message.width, message.height, k, p, binning, window, message.header.frame_id)
+    window, frame_id = (roi.x_offset, roi.y_offset, roi.width, roi.height), message.header.frame_id
+    return Camera.from_info(
+        message.width, message.height, k, p, binning, window, frame_id, message.distortion_model, d, r
+    )
 
 
 def decode_transforms(message: Any, static: bool = False) -> list[Transform]:

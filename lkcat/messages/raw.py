@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import logging
 import re
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from lkcat.errors import MAX_MESSAGE_BYTES, InputError
 from lkcat.pictures.box import Box
+from lkcat.pictures.files import opened
 from lkcat.pictures.pixels import ArrayPixels, Image, Pixels, check_size, spare_bits
 
 log = logging.getLogger(__name__)
@@ -139,9 +141,22 @@ def ordered_pixels(array: NDArray, order: str) -> Pixels:
     return RawPixels(array, ORDERS[order][1], 2 if mosaic else None)
 
 
+def _is_jpeg(data: Any) -> bool:
+    """A picture's first pixels may happen to be a JPEG's first bytes, but not its whole header."""
+    if bytes(data[:3]) == b"\xff\xd8\xff":
+        with contextlib.suppress(InputError), opened(bytes(data)):
+            return True
+    return False
+
+
 def raw_pixels(message: Any) -> Pixels:
     """The picture in a sensor_msgs/Image."""
     encoding = message.encoding.strip().lower()
+    if _is_jpeg(message.data):
+        raise InputError(
+            f"an image of encoding {message.encoding[:40]!r} holds the bytes of a JPEG; have the driver "
+            "decode its MJPEG (usb_cam: pixel_format mjpeg2rgb), or use its compressed topic"
+        )
     if encoding in _PACKED_YUV or encoding in _PLANAR_YUV:
         planar = encoding in _PLANAR_YUV
         if message.width % 2 or (planar and message.height % 2):

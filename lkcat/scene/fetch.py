@@ -172,6 +172,8 @@ class FetchGoal(Goal[FetchOutcome]):
             code, message = self._obstacle.code, self._obstacle.reason
         else:
             code, message = ErrorCode.NOT_SEEN, f"no {self._query} seen in {self.frames} frames"
+            if self.latest and self.latest.no_depth and self._pipeline.stream.depths.count:
+                message += f"; depth is of no use: {self.latest.no_depth.message}"
         if seen := self._last_seen():
             x, y, z = seen.placement.position
             when = f"at stamp {seen.stamp / SECOND:.1f}"

@@ -38,6 +38,8 @@ class Goal(Generic[Outcome]):
         self.outcome.set_running_or_notify_cancel()  # so that a waiter who gives up cannot cancel it
         self.frames = 0
         self.ended_at = math.inf
+        self.fault = ""
+        """What was wrong with the last frame, if it could not be read."""
         self._clock, self._repeats = clock, 0
         self._started = self._last_frame = clock()
         self._timeout = math.inf
@@ -80,7 +82,7 @@ class Goal(Generic[Outcome]):
             return False
         self._repeats = self._repeats + 1 if result.repeated else 0
         if not result.repeated:
-            self.frames += 1
+            self.frames, self.fault = self.frames + 1, ""
             self._last_frame = self._clock()
         return not result.repeated
 
@@ -89,9 +91,12 @@ class Goal(Generic[Outcome]):
         silence = self._clock() - self._last_frame
         if self._repeats >= (FROZEN_FRAMES if self.frames else 1):
             return f"the camera is frozen: for {silence:.1f} s it has repeated one picture with its old stamp"
+        is_silent = not self.frames or silence > min(SILENCE, _SILENT_SHARE * self._timeout)
+        if is_silent and self.fault:
+            return f"no usable image came for {silence:.1f} s: {self.fault}"
         if not self.frames:
             return f"no images came in {self.elapsed:.1f} s; check the camera and the image topic"
-        if silence > min(SILENCE, _SILENT_SHARE * self._timeout):
+        if is_silent:
             return (
                 f"no images came in the last {silence:.1f} s; the camera stopped after {self.frames} frames"
             )

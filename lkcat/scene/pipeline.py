@@ -17,18 +17,20 @@ from lkcat.scene.detection.depth.segmentation import segment
 from lkcat.scene.detection.detector import CONCEIVABLE, WORTH_A_TRACK, Candidate, Detector
 from lkcat.scene.detection.external import ExternalBoxes
 from lkcat.scene.detection.learned.detector import LearnedDetector
-from lkcat.scene.detection.localising import localise
+from lkcat.scene.detection.localising import localise_all
 from lkcat.scene.detection.outlines import OutlineDetector
 from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.reprojection import Cloud, depth_from_elsewhere, depth_of_cloud
 from lkcat.scene.geometry.surface import Surface
-from lkcat.scene.geometry.transforms import Transform, TransformError, frame_name
+from lkcat.scene.geometry.transforms import TransformError, frame_name
 from lkcat.scene.naming.naming import name_tracks
 from lkcat.scene.naming.schedule import Focus, Schedule
 from lkcat.scene.naming.suppression import distinct_objects
 from lkcat.scene.result import Detection, Result
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame, Message
+from lkcat.scene.sensors.frame import Context, Depth, Frame, Message
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.sensors.stream import CameraStream
+from lkcat.scene.sensors.view import View
 from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
 from lkcat.scene.stamps import MAX_REORDER
 from lkcat.scene.tracking.association import assign
@@ -63,7 +65,7 @@ class Pipeline:
         self._learned = LearnedDetector(live)
         self._tracker, self._schedule, self._map = Tracker(), Schedule(), ObjectMap()
 
-    def add(self, message: Camera | Transform | Depth | Boxes) -> None:
+    def add(self, message: Context) -> None:
         """Take any message that is not a frame."""
         self.stream.add(message)
 
@@ -84,9 +86,9 @@ class Pipeline:
         """
         model, settings, repeated = self.model, self.settings, self.stream.is_repeat(frame)
         if not objects or settings.attention == "centre":
-            self.stream.skip(frame, settings)
+            view = self.stream.skip(frame, settings)
             self._follow_restart()
-            return self.centre_only(frame, repeated)
+            return self.centre_only(frame, view, repeated)
         observation = self.stream.observe(frame, settings)
         self._follow_restart()
         asked, weak = (focus.names, focus.weak) if focus else (frozenset(), False)
@@ -94,7 +96,7 @@ class Pipeline:
         if searches := searches and (attention == "picture" or (attention == "depth" and found is not None)):
             found = self._learned.complete(observation, found, model, settings, asked, idle, weak)
         scene = self._depth.scene(observation, settings)
-        candidates = [localise(candidate, observation, scene) for candidate in (found or [])[:MAX_OBJECTS]]
+        candidates, no_depth = localise_all((found or [])[:MAX_OBJECTS], observation, scene)
         tracks = self._tracker.follow(observation, candidates, model)
         unfindable = model.own_categories - model.findable or (focus and focus.ruled_out)
         has_own_say = model.has_own_background or (model.own_categories and attention == "depth")
@@ -105,7 +107,8 @@ class Pipeline:
             if _needs_the_model(track.candidate, model, opinion_only, searches and not unfindable)
         ]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
-        centre, tracks, views = name_tracks(frame.pixels, tracks, due, model, settings.min_confidence, asked)
+        pixels = observation.frame.pixels
+        centre, tracks, views = name_tracks(pixels, tracks, due, model, settings.min_confidence, asked)
         reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)
         self._tracker.conclude(
             {track.id: track.evidence for track in tracks}, {track.id for track in reported}
@@ -116,27 +119,29 @@ class Pipeline:
         detections = (
             _detection(own, track, views.get(track.id)) for own, track in zip(ids, reported, strict=True)
         )
-        return Result(
-            frame,
+        upright = Result(
+            observation.frame,
             centre,
             tuple(sorted(detections, key=lambda found: found.track)),
             attention,
             camera_frame=observation.camera_frame,
             fixed_frame=observation.fixed_frame,
-            no_depth=observation.no_depth,
+            no_depth=no_depth,
             depth=observation.depth.image if observation.depth else None,
             searched=found is not None,
             repeated=repeated,
             transforms=self.stream.transforms,
-        ).in_frame(settings.target_frame, self.stream.transform_wait(settings))
+        )
+        result = upright.as_arrived(frame, observation.view)
+        return result.in_frame(settings.target_frame, self.stream.transform_wait(settings))
 
-    def centre_only(self, frame: Frame, repeated: bool = False) -> Result:
+    def centre_only(self, frame: Frame, view: View, repeated: bool = False) -> Result:
         """The result without objects. It keeps no state, so several threads may call it at once."""
         optical, transforms = self.settings.optical_frame(frame.frame_id), self.stream.transforms
-        crop = self.model.classify(frame.pixels)
+        crop = self.model.classify((upright := view.upright(frame)).pixels)
         return Result(
-            frame, crop, pose_frame=optical, camera_frame=optical, repeated=repeated, transforms=transforms
-        )
+            upright, crop, pose_frame=optical, camera_frame=optical, repeated=repeated, transforms=transforms
+        ).as_arrived(frame, view)
 
     def last_seen(self, target_frame: str = "") -> list[Sighting]:
         """Known objects that are not visibly gone, newest first; in `target_frame` where that is possible."""
@@ -165,7 +170,9 @@ class Pipeline:
         """Compile and import everything, so that the first frames are not slow."""
         self.prepare_for(self.model)
         colour_shares(np.zeros((1, 3), np.uint8))
-        segment(Surface.of(np.ones((48, 64), np.float32), Camera(64, 48, 50.0, 50.0, 32.0, 24.0)))
+        wall, camera = np.ones((48, 64), np.float32), Camera(64, 48, 50.0, 50.0, 32.0, 24.0)
+        segment(Surface.of(depth_from_elsewhere(wall, camera, np.eye(4), camera), camera))
+        depth_of_cloud(Cloud(wall.ravel()), np.eye(4), camera)
         assign(np.ones((1, 1)))
 
     def _detect(

@@ -16,6 +16,7 @@ from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.transforms import TransformBuffer, TransformError, frame_name
 from lkcat.scene.sensors.frame import Depth, Frame
 from lkcat.scene.sensors.observation import Lack, NoPose
+from lkcat.scene.sensors.view import View
 
 CROP_TRACK = 0
 """The track id of the centre crop, where that is taken for an object."""
@@ -49,6 +50,8 @@ class Detection:
     """Set exactly when `placement` is None."""
     optical: Placement | None = None
     """In the camera's optical frame, also when the transform is missing."""
+    upright_box: Box | None = None
+    """`box` in the rectified, upright picture, where that is another."""
 
     @property
     def category(self) -> str | None:
@@ -60,7 +63,7 @@ class Detection:
 
     @property
     def column(self) -> float:
-        return self.box.centre[0]
+        return (self.upright_box or self.box).centre[0]
 
     @property
     def fresh(self) -> bool:
@@ -97,7 +100,7 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The centre crop's category and every object in view."""
+    """The centre crop's category and every object in view, in the pixels of the frame as it arrived."""
 
     frame: Frame
     prediction: Prediction
@@ -115,12 +118,43 @@ class Result:
     no_depth: NoPose | None = None
     """Like `no_pose`, leaving transforms aside."""
     depth: Depth | None = field(default=None, repr=False)
-    """The registered depth image that served this frame, at any resolution."""
+    """The depth image that served this frame, registered to its `upright` picture, at any resolution."""
     searched: bool = False
     """A detector worked on this frame. Not so when the attention that was asked for lacks its input."""
     repeated: bool = False
     """The frame is an earlier one, sent again, and says nothing about the present."""
     transforms: TransformBuffer = field(default_factory=TransformBuffer, repr=False)
+    _upright: Result | None = field(default=None, repr=False)
+
+    @property
+    def upright(self) -> Result:
+        """The same in the rectified, upright picture that was looked at: for teaching, and for people."""
+        return self._upright or self
+
+    def as_arrived(self, frame: Frame, view: View) -> Result:
+        """From the upright picture of a view to the pixels and the optical frame of the camera's own."""
+        if view.is_plain:
+            return self
+
+        def moved(prediction: Prediction) -> Prediction:
+            return replace(prediction, box=view.arrived(prediction.box)[0])
+
+        def back(found: Detection) -> Detection:
+            box, mask = view.arrived(found.box, found.mask)
+            return replace(
+                found,
+                prediction=replace(found.prediction, box=box),
+                box=box,
+                mask=mask,
+                view=found.view and moved(found.view),
+                optical=found.optical and found.optical.moved(view.to_optical),
+                upright_box=found.box,
+            )
+
+        detections = tuple(map(back, self.detections))
+        return replace(
+            self, frame=frame, prediction=moved(self.prediction), detections=detections, _upright=self
+        )
 
     @cached_property
     def centre(self) -> Detection:

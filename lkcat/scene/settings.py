@@ -43,11 +43,25 @@ class PipelineSettings(Settings):
         "", "Frame of tracks and memory; empty for odom, or else the root of the tree."
     )
     camera_frame: str = setting("", "The optical frame, where the driver's frame_id is wrong.")
+    rectify: str = setting(
+        "auto",
+        "Undo the lens of camera_info in the image; auto does so unless the topic's name has the word rect.",
+        choices=("auto", "always", "never"),
+    )
+    rectify_depth: str = setting("auto", "The same for the depth image.", choices=("auto", "always", "never"))
+    rotate: str = setting(
+        "auto",
+        "Degrees clockwise that turn the image upright; auto follows the transforms.",
+        choices=("auto", "0", "90", "180", "270"),
+    )
+    centre_tolerance: float = setting(
+        0.15, "Share of the image by which the centre in camera_info may lie off its middle.", 0.0, 100.0
+    )
     depth_unit: float = setting(0.001, "Metres for each step of an integer depth image.", 1e-6, 1.0)
     depth_tolerance: float = setting(0.05, "Seconds between a depth image and its colour frame.", 0.0, 10.0)
     max_depth_age: float = setting(1.0, "Seconds for which a depth image serves later frames.", 0.0, 10.0)
     transform_wait: float = setting(0.1, "Seconds that a live frame waits for a late transform.", 0.0, 2.0)
-    max_distance: float = setting(3.0, "Metres up to which depth is searched for objects.", 0.2, 20.0)
+    max_distance: float = setting(3.0, "Metres up to which objects get a pose.", 0.2, 20.0)
     min_confidence: float = setting(
         0.6,
         "Least confidence that names an object in the scene, where each frame has many chances to err.",

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import heapq
-import io
 import logging
 import re
 import shutil
@@ -17,14 +15,13 @@ from typing import Any
 
 import yaml
 import zstandard
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
-from lkcat.errors import MAX_MESSAGE_BYTES, InputError
-from lkcat.messages.typestore import typestore
+from lkcat.errors import InputError
 from lkcat.scene.stamps import SECOND
+from lkcat.sources.realsense import ViewerFile, is_viewer_file
 from lkcat.sources.storage import mcap, ros1, sqlite
 from lkcat.sources.storage.part import Part, Record, Topic
+from lkcat.sources.storage.serialisation import ZSTD, deserialize
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +32,9 @@ _FORMATS: dict[bytes, type[Part]] = {
     sqlite.MAGIC: sqlite.SqlitePart,
     ros1.MAGIC: ros1.Ros1Part,
 }
+_Readable = Part | ViewerFile
 _ENDING = r"\.(mcap|db3|sqlite3?|bag)(\.active|\.zstd?)?"
 _PART_NAME = re.compile(r"[^.].*" + _ENDING, re.IGNORECASE)
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _UNSET, _UNSET_FOR = SECOND // 1000, 2 * SECOND
 """A clock under the first had not yet started, if the next message is later by more than the second."""
 _YEAR = 365 * 86_400 * SECOND
@@ -97,6 +94,11 @@ class Bag:
         )
 
     @property
+    def storage(self) -> str:
+        """The storage plugin of ROS 2 that its recorder is sure to have."""
+        return "sqlite3" if isinstance(self._parts[0], sqlite.SqlitePart) else "mcap"
+
+    @property
     def has_lost_data(self) -> bool:
         """Whether messages may be missing, which a lost metadata.yaml alone does not mean."""
         return len(self.damage) > len(self._flaws)
@@ -109,7 +111,7 @@ class Bag:
     def _merged(self, names: Collection[str]) -> Iterator[Record]:
         """A part is opened only when its time has come."""
 
-        def announced(part: Part) -> Iterator[tuple[int, Record | None]]:
+        def announced(part: _Readable) -> Iterator[tuple[int, Record | None]]:
             yield part.start, None
             yield from ((record.time, record) for record in part.records(names))
 
@@ -160,9 +162,9 @@ class Bag:
                 log.warning("ignoring %s, which metadata.yaml does not list", file)
         return [file for file in files if file.name in listed]
 
-    def _without_copies(self, parts: list[Part]) -> list[Part]:
+    def _without_copies(self, parts: list[_Readable]) -> list[_Readable]:
         """A copy, whole or cut off, begins when its original does and has no message more."""
-        kept: list[Part] = []
+        kept: list[_Readable] = []
         for part in sorted(parts, key=lambda part: (-part.counts.total(), bool(part.damage), len(part.name))):
             if original := next((o for o in kept if o.start == part.start and part.counts <= o.counts), None):
                 log.warning("ignoring %s, which is a copy of %s", self.path / part.name, original.name)
@@ -185,9 +187,9 @@ class Bag:
     def _corrected(self, time: int) -> int:
         return time + sum(leap for at, leap in self.leaps if time < at)
 
-    def _open(self, file: Path) -> Part | None:
+    def _open(self, file: Path) -> _Readable | None:
         readable = file
-        if _head(file).startswith(_ZSTD):
+        if _head(file).startswith(ZSTD):
             readable = self._copy_of(file)
             try:
                 with zstandard.open(file, "rb") as packed, readable.open("wb") as unpacked:
@@ -200,7 +202,8 @@ class Bag:
         head = _head(readable)
         for magic, kind in _FORMATS.items():
             if head.startswith(magic):
-                return kind(readable, file.name)
+                part = kind(readable, file.name)
+                return ViewerFile(part) if isinstance(part, ros1.Ros1Part) and is_viewer_file(part) else part
         self._losses.append(f"{file.name}: it is {'not MCAP, sqlite3 or a ROS 1 bag' if head else 'empty'}")
         return None
 
@@ -212,30 +215,6 @@ class Bag:
 def _head(file: Path) -> bytes:
     with file.open("rb") as stream:
         return stream.read(16)
-
-
-def deserialize(record: Record) -> Any:
-    topic, data = record.topic, record.data
-    try:
-        if topic.encoding == "cdr" and data.startswith(_ZSTD):
-            data = zstandard.open(io.BytesIO(data)).read(MAX_MESSAGE_BYTES)
-        types = _types(topic)
-        read = {"cdr": types.deserialize_cdr, "ros1": types.deserialize_ros1}[topic.encoding]
-        return read(memoryview(data), topic.type)  # A view saves a copy of the pixels.
-    except Exception:  # The generated deserialisers raise whatever a wrong byte leads to.
-        raise InputError(
-            f"the message is not a whole {topic.type} in the {topic.encoding} encoding"
-        ) from None
-
-
-@functools.lru_cache
-def _types(topic: Topic) -> Typestore:
-    """The built-in types, except where a type differs between releases and the bag has its own definition."""
-    if not topic.definition or (topic.encoding == "cdr" and not topic.type.startswith("vision_msgs/")):
-        return typestore()
-    types = get_typestore(Stores.EMPTY)
-    types.register(get_types_from_msg(topic.definition, topic.type))
-    return types
 
 
 def bag_name(path: Path) -> str:

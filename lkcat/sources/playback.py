@@ -11,11 +11,12 @@ from lkcat.errors import InputError
 from lkcat.messages import decode
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.sensors.frame import Frame, Message
+from lkcat.scene.sensors.frame import DepthCamera, Frame, Message
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.stamps import MAX_DISORDER, SECOND
-from lkcat.sources.bag import REPAIR, Bag, deserialize
+from lkcat.sources.bag import REPAIR, Bag
 from lkcat.sources.storage.part import Record
+from lkcat.sources.storage.serialisation import deserialize
 from lkcat.sources.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,8 @@ class Playback:
 
     def __iter__(self) -> Iterator[Message]:
         topics = self.topics
-        names = [topics.image, topics.depth, topics.camera_info, topics.boxes, *topics.transforms]
+        names = [topics.image, topics.depth, topics.camera_info, topics.depth_camera_info, topics.boxes]
+        names += topics.transforms
         wait = self.settings.transform_wait if any(names[1:]) else 0.0
         waiting: deque[Frame] = deque()
         stamps: dict[str, int] = {}
@@ -74,9 +76,6 @@ class Playback:
                 else:
                     yield event
         yield from waiting
-
-    def frames(self) -> Iterator[Frame]:
-        return (event for event in self if isinstance(event, Frame))
 
     def drop_frame(self, frame: Frame, error: InputError) -> None:
         self._drop(self.topics.image, frame.arrived, error)
@@ -114,13 +113,15 @@ class Playback:
         try:
             if name == topics.image:
                 inside = self.start <= seconds <= self.end
-                return [decode.decode_frame(deserialize(record), seconds)] if inside else []
+                return [decode.decode_frame(deserialize(record), seconds, name)] if inside else []
             if name == topics.camera_info:
                 return [decode.decode_camera(deserialize(record))]
+            if name == topics.depth_camera_info:
+                return [DepthCamera(decode.decode_camera(deserialize(record)))]
             if seconds < self.start - LEAD_IN and not static:
                 return []
             if name == topics.depth:
-                return [decode.decode_depth(deserialize(record), self.settings.depth_unit)]
+                return [decode.decode_depth(deserialize(record), self.settings.depth_unit, name)]
             if name == topics.boxes:
                 return [decode.decode_boxes(deserialize(record))]
             return list(decode.decode_transforms(deserialize(record), static))
@@ -131,7 +132,7 @@ class Playback:
 
 def _jumps_back(stamps: dict[str, int], event: Message) -> bool:
     """Whether a new lap begins, whose messages must not overtake the frames of the lap before."""
-    if isinstance(event, Camera):
+    if isinstance(event, Camera | DepthCamera):
         return False
     stream = f"tf {event.child}" if isinstance(event, Transform) else type(event).__name__
     before, stamps[stream] = stamps.get(stream, event.stamp), event.stamp

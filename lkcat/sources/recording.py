@@ -15,7 +15,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from lkcat.errors import InputError
 from lkcat.messages.typestore import make, typestore
 from lkcat.pictures.files import encode_jpeg
-from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.camera import Camera, Lens
 from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.sensors.frame import Depth, Frame
 from lkcat.scene.stamps import SECOND
@@ -48,6 +48,21 @@ def image_message(array: NDArray, encoding: str, stamp: int = 0, frame_id: str =
     height, width = array.shape[:2]
     layout = {"height": height, "width": width, "step": len(data) // height, "encoding": encoding}
     return make("sensor_msgs/msg/Image", header=header(stamp, frame_id), data=data, **layout)
+
+
+def camera_message(camera: Camera, stamp: int = 0) -> Any:
+    lens = camera.lens or Lens("plumb_bob", (0.0,) * 5, camera)
+    return make(
+        "sensor_msgs/msg/CameraInfo",
+        header=header(stamp, camera.frame_id),
+        width=camera.width,
+        height=camera.height,
+        distortion_model=lens.model,
+        d=lens.coefficients,
+        k=lens.pinhole.matrix.ravel(),
+        r=lens.rotation,
+        p=(camera.matrix @ np.eye(3, 4)).ravel(),
+    )
 
 
 def transforms_message(transforms: Iterable[Transform]) -> Any:
@@ -122,18 +137,7 @@ class BagWriter:
         self._arrive(topic, image_message(steps, "16UC1", depth.stamp, depth.frame_id), depth.stamp)
 
     def add_camera(self, camera: Camera, stamp: int, topic: str = CAMERA_INFO_TOPIC) -> None:
-        message = make(
-            "sensor_msgs/msg/CameraInfo",
-            header=header(stamp, camera.frame_id),
-            width=camera.width,
-            height=camera.height,
-            distortion_model="plumb_bob",
-            d=np.zeros(5),
-            k=camera.matrix.ravel(),
-            r=np.eye(3).ravel(),
-            p=(camera.matrix @ np.eye(3, 4)).ravel(),
-        )
-        self._arrive(topic, message, stamp)
+        self._arrive(topic, camera_message(camera, stamp), stamp)
 
     def add_transform(self, transform: Transform) -> None:
         self._arrive(

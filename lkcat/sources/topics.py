@@ -9,6 +9,7 @@ from os.path import commonpath
 from typing import Any
 
 from lkcat.errors import InputError
+from lkcat.messages.cloud import CLOUD_TYPE
 from lkcat.messages.depth import DEPTH_KINDS
 from lkcat.scene.geometry.transforms import frame_name
 from lkcat.sources.bag import Bag
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+_OF_A_CAMERA = re.compile("optical|cam|depth|stereo|kinect|zed|oak")
+_OF_A_LIDAR_OR_MAP = re.compile("lidar|laser|scan|velodyne|ouster|livox|map|odom|obstacle")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Topics:
     boxes: str = ""
     """Only read when it is named: a bag may well hold lkcat's own detections."""
     transforms: tuple[str, ...] = ()
+    depth_camera_info: str = ""
+
+    @property
+    def for_the_picture(self) -> Topics:
+        """Only those that rectify it and turn it upright."""
+        return Topics(self.image, camera_info=self.camera_info, transforms=self.transforms)
 
 
 def of_type(bag: Bag, *types: str) -> list[str]:
@@ -48,7 +57,8 @@ def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
     wish = wish or Topics()
     images = of_type(bag, *IMAGE_TYPES)
     infos = of_type(bag, "sensor_msgs/msg/CameraInfo")
-    firsts = {name: bag.first(name) for name in images + infos}
+    clouds = of_type(bag, CLOUD_TYPE)
+    firsts = {name: bag.first(name) for name in images + infos + clouds}
     depths = [name for name in images if holds_depth(name, firsts[name])]
     colours = [name for name in images if name not in depths]
 
@@ -64,26 +74,52 @@ def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
     if not wish.image and (others := [name for name in colours if not name.startswith(image)]):
         log.warning("%s: reading %s; --topic chooses %s", bag.path, image, " or ".join(others))
 
-    def nearness(name: str) -> tuple[Any, ...]:
-        same_view = _frame_id(firsts[name]) == _frame_id(firsts[image])
+    def nearness(name: str, to: str = image) -> tuple[Any, ...]:
+        same_view = _frame_id(firsts[name]) == _frame_id(firsts[to])
         aligned = bool(re.search("aligned|registered", name))
-        shared = len(commonpath([frame_name(name), frame_name(image)]))
+        shared = len(commonpath([frame_name(name), frame_name(to)]))
         lossless = "jpeg" not in _encoding(firsts[name])
-        return same_view, lossless, aligned and name in depths, shared, -len(name)
+        is_image = name in depths
+        return same_view, lossless, same_view and is_image, aligned and is_image, shared, is_image, -len(name)
 
-    def pick(name: str, allowed: list[str], likely: list[str], what: str) -> str:
+    def pick(name: str, allowed: list[str], likely: list[str], what: str, to: str = image) -> str:
         if name.strip().lower() == "none":
             return ""
-        return _named(bag, name, allowed, what) if name else max(likely, key=nearness, default="")
+        chosen = max(likely, key=lambda other: nearness(other, to), default="")
+        return _named(bag, name, allowed, what) if name else chosen
 
+    def is_this_cameras(cloud: str) -> bool:
+        words = f"{cloud} {_frame_id(firsts[cloud])}".lower()
+        is_near = _OF_A_CAMERA.search(words) or commonpath([frame_name(cloud), frame_name(image)])
+        return nearness(cloud)[0] or bool(is_near and not _OF_A_LIDAR_OR_MAP.search(words))
+
+    likely = [*(name for name in depths if name != image), *filter(is_this_cameras, clouds)]
+    depth = pick(wish.depth, images + clouds, likely, "image or cloud")
+    # A calibration beside the depth topic is that of depth, unless the image lies there too.
+    own = [name for name in infos if depth in images and _beside(name, depth) and not _beside(name, image)]
+    camera_info = pick(wish.camera_info, infos, _of_colour(infos, own, firsts, image), "camera_info")
+    if depth in images and _frame_id(firsts[depth]) != _frame_id(firsts[image]):
+        own = own or [name for name in infos if nearness(name, depth)[0]]
     transforms = [name for name in of_type(bag, *TF_TYPES) if re.search(r"(^|/)tf(_static)?$", name)]
     return Topics(
         image,
-        pick(wish.depth, images, [name for name in depths if name != image], "image"),
-        pick(wish.camera_info, infos, infos, "camera_info"),
+        depth,
+        camera_info,
         pick(wish.boxes, of_type(bag, "vision_msgs/msg/Detection2DArray"), [], "Detection2DArray"),
         tuple(_own_tree(transforms, image)),
+        pick(wish.depth_camera_info, infos, [n for n in own if n != camera_info], "camera_info", depth),
     )
+
+
+def _beside(info: str, image: str) -> bool:
+    """As image_transport pairs them: /camera/depth/camera_info with /camera/depth/image_raw/compressed."""
+    raw = frame_name(re.sub("/compressed(Depth)?$", "", image))
+    return frame_name(info).rpartition("/")[0] in (raw.rpartition("/")[0], raw)
+
+
+def _of_colour(infos: list[str], of_depth: list[str], firsts: dict[str, Any], image: str) -> list[str]:
+    """Never that of an unaligned depth sensor, whose matrix would place everything wrongly."""
+    return [n for n in infos if n not in of_depth or _frame_id(firsts[n]) in ("", _frame_id(firsts[image]))]
 
 
 def _own_tree(transforms: list[str], image: str) -> list[str]:

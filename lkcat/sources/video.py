@@ -21,20 +21,27 @@ FRAME_ID = "camera"
 USUAL_RATE = 30.0
 
 
+class WebcamLostError(InputError):
+    """A webcam has stopped, or is not there."""
+
+
 def video_frames(source: int | str | PathLike[str]) -> Iterator[Frame]:
     """A file's frames as fast as they are taken, stamped with their time in it; a webcam's as they come.
 
-    A webcam is a number or /dev/videoN. A source that cannot be opened raises `InputError` at once.
+    A webcam is a number or its device. A source that cannot be opened raises `InputError` at once.
     """
     device = re.fullmatch(r"(?:/dev/video)?(\d{1,3})", str(source))
     path = Path(str(source)).absolute()  # OpenCV would take some relative names for a URL or a pipeline.
-    if not device and not path.exists():
+    live = bool(device) or path.is_char_device() or path.is_relative_to("/dev/v4l")
+    if not live and not path.exists():
         raise InputError(f"there is no video at {path}")
-    live = bool(device) or path.is_char_device()
     capture = cv2.VideoCapture(int(device[1]) if device else str(path))
+    if not capture.isOpened() and live:
+        raise WebcamLostError(
+            f"cannot open the webcam {source}; is it plugged in, free, and are you in the group video?"
+        )
     if not capture.isOpened():
-        advice = "is it plugged in, free, and are you in the group video?" if live else "convert it to MP4"
-        raise InputError(f"cannot open the {'webcam' if live else 'video'} {source}; {advice}")
+        raise InputError(f"cannot open the video {source}; convert it to MP4")
     check_size(*(int(capture.get(side)) for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
     return _read(capture, str(source), live)
 
@@ -45,8 +52,10 @@ def _read(capture: cv2.VideoCapture, name: str, live: bool) -> Iterator[Frame]:
     try:
         for index in itertools.count():
             got, image = capture.read()
-            if not got and (live or not index):
-                raise InputError(f"the webcam {name} stopped" if live else f"the video {name} has no frames")
+            if not got and live:
+                raise WebcamLostError(f"the webcam {name} stopped")
+            if not got and not index:
+                raise InputError(f"the video {name} has no frames")
             if not got:
                 return
             stamp = time.time_ns() if live else round(index * period)

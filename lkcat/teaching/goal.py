@@ -167,7 +167,7 @@ class TeachGoal(Goal[TeachOutcome]):
     def observe(self, result: Result) -> None:
         if not self.gathering or not self._admit(result):
             return
-        refusal = self._gatherer.offer(result, self.elapsed)
+        refusal = self._gatherer.offer(result.upright, self.elapsed)
         if refusal is not Refusal.HIDDEN:
             self._last_in_view = self.elapsed
         self._report((refusal or Refusal.REPEATED).value)

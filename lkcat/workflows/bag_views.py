@@ -14,6 +14,8 @@ from lkcat.pictures.crop import CropRule
 from lkcat.pictures.files import write_picture
 from lkcat.pictures.pixels import Image
 from lkcat.scene.sensors.frame import Frame
+from lkcat.scene.sensors.stream import CameraStream
+from lkcat.scene.sensors.view import View
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import bag_name
 from lkcat.sources.playback import Playback
@@ -28,26 +30,35 @@ def _slot(playback: Playback, seconds: float, views: int) -> int:
 
 
 def export_views(playback: Playback, folder: Path, views: int, box: Box | None = None) -> list[Path]:
-    """Save the sharpest frame of each part of the span, or its `box`, under its bag's name and its stamp."""
-    frames = 0
+    """Save the sharpest frame of each part of the span, or its `box`, under its bag's name and its stamp.
 
-    def rated(part: Iterator[Frame]) -> Iterator[tuple[float, Frame, Image]]:
+    The pictures are rectified and upright, as the model will see them.
+    """
+    frames, stream = 0, CameraStream()
+
+    def viewed() -> Iterator[tuple[Frame, View]]:
+        for message in playback:
+            if isinstance(message, Frame):
+                yield message, stream.view(message, playback.settings)
+            else:
+                stream.add(message)
+
+    def rated(part: Iterator[tuple[Frame, View]]) -> Iterator[tuple[float, Frame, Image]]:
         nonlocal frames
-        for frame in part:
-            pixels, rule = frame.pixels, CropRule()
-            whole = Box(0, 0, pixels.width, pixels.height)
-            if box and box.intersection(whole) != box:
-                raise InputError(f"the box {list(box)} is not inside the {whole.width}x{whole.height} image")
+        for frame, view in part:
+            if box and box.intersection(Box(0, 0, view.width, view.height)) != box:
+                raise InputError(f"the box {list(box)} is not inside the {view.width}x{view.height} image")
+            pixels, rule, own = view.upright(frame).pixels, CropRule(), box and view.upright_box(box)
             try:
-                contrast, sharpness = edge_quality(rule.cut(pixels, rule.box(whole.width, whole.height, box)))
+                contrast, sharpness = edge_quality(rule.cut(pixels, rule.box(*view.size, own)))
                 frames += 1
                 if contrast >= MIN_CONTRAST:
-                    yield sharpness, frame, pixels.image()[(box or whole).slices]
+                    yield sharpness, frame, pixels.image()[(own or Box(0, 0, *view.size)).slices]
             except InputError as error:
                 playback.drop_frame(frame, error)
 
     written = []
-    for _, part in itertools.groupby(playback.frames(), lambda frame: _slot(playback, frame.arrived, views)):
+    for _, part in itertools.groupby(viewed(), lambda seen: _slot(playback, seen[0].arrived, views)):
         if best := max(rated(part), key=lambda entry: entry[0], default=None):
             _, frame, image = best
             folder.mkdir(parents=True, exist_ok=True)
@@ -80,7 +91,7 @@ def gather_views(
             if (
                 is_open(result.frame)
                 and not result.repeated
-                and not gatherer.offer(result, result.frame.arrived)
+                and not gatherer.offer(result.upright, result.frame.arrived)
             ):
                 filled = _slot(playback, result.frame.arrived, views)
         except InputError as error:

@@ -17,7 +17,7 @@ from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag
 from lkcat.sources.playback import Playback
 from lkcat.sources.topics import Topics, choose_topics
-from lkcat.sources.video import video_frames
+from lkcat.sources.video import WebcamLostError, video_frames
 from lkcat.workflows.demo import desk_messages
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,8 @@ MAX_BEHIND = 0.2
 """Seconds that playing may fall behind before its schedule is moved."""
 MAX_GAP = 2.0
 """A longer pause in a recording is skipped."""
+RETRY_SECONDS = 0.5
+"""Between two attempts to open a webcam that was lost."""
 _BAG_ENDINGS = (".mcap", ".db3", ".bag", ".zstd", ".yaml")
 
 
@@ -55,7 +57,10 @@ def _paced(messages: Iterator[Message]) -> Iterator[Message]:
 
 
 def play(source: str, engine: Engine, topics: Topics | None = None) -> Iterator[None]:
-    """Feed the engine at the source's own pace, over and over, and yield after each frame."""
+    """Feed the engine at the source's own pace, over and over, and yield after each frame.
+
+    A webcam that has worked is waited for when it is lost.
+    """
     failure: InputError | None = None
 
     def drop(frame: Frame, error: InputError) -> None:
@@ -64,11 +69,25 @@ def play(source: str, engine: Engine, topics: Topics | None = None) -> Iterator[
             log.warning("dropped a frame: %s", error)
         failure = error
 
+    has_played = is_lost = False
     while True:
         frames, failure = 0, None
-        for _ in engine.feed(_paced(_lap(source, topics or Topics(), engine.settings.scene)), drop):
-            frames += 1
-            yield
+        try:
+            for _ in engine.feed(_paced(_lap(source, topics or Topics(), engine.settings.scene)), drop):
+                if is_lost:
+                    log.warning("the webcam %s is back", source)
+                frames, has_played, is_lost = frames + 1, True, False
+                yield
+        except InputError as error:
+            if not (has_played and (is_lost or isinstance(error, WebcamLostError))):
+                raise
+            if not is_lost:
+                log.warning("%s; waiting for it", error)
+            is_lost = True
+            engine.lose_frame(error)
+            engine.tick()
+            time.sleep(RETRY_SECONDS)
+            continue
         if not frames:
             raise failure or InputError(f"{source} has no frame that can be read")
         time.sleep(1 / DESK_RATE)

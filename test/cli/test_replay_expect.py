@@ -120,7 +120,9 @@ def cups(path, change=lambda frames: frames, count=30):
 def test_a_colour_is_examined_in_the_centre_too(check, tmp_path):
     bag = record(tmp_path / "run", scenes.frames(scenes.sure_views("cup")[:1] * 5))
     colour = (
-        Pipeline(scenes.model()).centre_only(scenes.frames(scenes.sure_views("cup"))[0]).centre.colours[0]
+        Pipeline(scenes.model())
+        .process(scenes.frames(scenes.sure_views("cup"))[0], objects=False)
+        .centre.colours[0]
     )
     assert not failures(check, f"spans: {{see: {colour} cup, where: centre}}", bag)
     assert failures(check, f"spans: {{not_see: {colour} cup, where: centre}}", bag)

@@ -125,13 +125,13 @@ def test_registered_depth_of_another_size_is_scaled(size):
     assert cup_error(one_result(depth(metres=photograph(DESK, look_at(0.8), size).depth), frame())) < 0.01
 
 
-def test_depth_from_another_viewpoint_is_refused():
+def test_depth_from_another_viewpoint_needs_its_transform_and_its_calibration():
     def mounted(x):
         return Transform(0, OPTICAL_FRAME, "depth_optical", (x, 0, 0), (0, 0, 0, 1), static=True)
 
     other = depth(frame_id="depth_optical")
-    assert "aligned" in no_pose(one_result(other, frame()))
-    assert "aligned" in no_pose(one_result(mounted(0.015), other, frame()))
+    assert "no transform from 'depth_optical'" in no_pose(one_result(other, frame()))
+    assert "no camera_info for depth" in no_pose(one_result(mounted(0.015), other, frame()))
     assert "aligned" in no_pose(one_result(depth(metres=cv2.resize(shot().depth, (424, 240))), frame()))
     assert cup_error(one_result(mounted(0), other, frame())) < 0.01
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from support.bag_files import contents, ros2
 from support.bag_messages import compressed, packed, raw
+from support.cameras import cloud_message
 
 from lkcat.errors import InputError
 from lkcat.messages.decode import decode_depth, decode_frame
@@ -47,6 +48,7 @@ def test_the_colour_camera_and_its_aligned_depth_are_chosen_and_announced(realse
         "/a/cam/color/camera_info",
         "",
         ("/a/tf", "/a/tf_static"),
+        "/a/cam/aligned_depth_to_color/camera_info",
     )
     assert "--topic chooses /a/cam/infra1/image_rect_raw" in caplog.text
 
@@ -56,6 +58,41 @@ def test_another_camera_brings_its_own_depth_and_calibration(realsense):
     assert (chosen.depth, chosen.camera_info) == ("/a/cam/depth/image_rect_raw", "/a/cam/depth/camera_info")
     assert chosen.boxes == "/a/detections"
     assert choose_topics(realsense, Topics(depth="None")).depth == ""
+
+
+def chosen_among(tmp_path, topics):
+    topics = {"/cam/color/image_raw": raw(BGR, "rgb8", header=header(0, "colour")), **topics}
+    with Bag(ros2(tmp_path / "run", [(name, 1, message) for name, message in topics.items()])) as bag:
+        return choose_topics(bag)
+
+
+def test_unaligned_depth_brings_its_own_calibration_which_never_serves_the_image(tmp_path):
+    depth = raw(STEPS, "16UC1", header=header(0, "depth"))
+    cloud = cloud_message(np.ones((1, 1, 3)), 0, "depth")
+    topics = {
+        "/cam/depth/image_rect_raw": depth,
+        "/cam/depth/camera_info": info("depth"),
+        "/cam/points": cloud,
+    }
+    chosen = chosen_among(tmp_path, topics)
+    assert (chosen.depth, chosen.depth_camera_info, chosen.camera_info) == (*list(topics)[:2], "")
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "is_chosen"),
+    [
+        ("/points", "colour", True),
+        ("/cam/depth/color/points", "other", True),
+        ("/points2", "head_optical_frame", True),
+        ("/velodyne_points", "velodyne", False),
+        ("/cam/cloud_map", "map", False),
+        ("/points", "base_link", False),
+    ],
+)
+def test_only_a_cameras_cloud_is_taken_unasked(tmp_path, name, frame, is_chosen):
+    assert (
+        chosen_among(tmp_path, {name: cloud_message(np.ones((1, 1, 3)), 0, frame)}).depth == name * is_chosen
+    )
 
 
 @pytest.mark.parametrize("name", ["/image", "/a/tf"])

@@ -10,7 +10,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from lkcat.messages.typestore import typestore
-from lkcat.sources.bag import Bag, deserialize
+from lkcat.sources.bag import Bag
+from lkcat.sources.storage.serialisation import deserialize
 
 
 def contents(path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
+from support.cameras import Capture
 
 import lkcat
 from lkcat.cli import lkcat as commands
@@ -89,6 +90,12 @@ def desk_messages():
 @functools.cache
 def desk_bag():
     return record(_folder() / "desk", desk_messages())
+
+
+@functools.cache
+def capture():
+    shot = photograph(DESK, PATH(0), SIZE)
+    return Capture(shot.image, shot.depth, shot.camera, shot.pose)
 
 
 def run(*arguments):

@@ -28,7 +28,7 @@ def through_node(rig, bag, goals):
     ]
 
 
-def through_replay(model, bag, goals):
+def through_replay(model, bag, goals, *options):
     endings = []
     for query, timeout in goals:
         command = [
@@ -41,6 +41,7 @@ def through_replay(model, bag, goals):
             query,
             "--timeout",
             str(timeout),
+            *options,
         ]
         answer = json.loads(subprocess.check_output(command).splitlines()[-1])["fetch"]
         endings.append(

@@ -78,12 +78,13 @@ class Goal(NamedTuple):
 class Rig:
     """A namespace with a client node in it, which spins only while it waits. Use it in a `with` block."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, own_tree=True):
         if not rclpy.ok():
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         self.namespace = f"/rig_{os.getpid()}_{next(_numbers)}"
-        own_tree = ["--ros-args", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static", "-r", "/clock:=clock"]
-        self.ros_arguments = [*own_tree, "-r", "/diagnostics:=diagnostics", "-r", f"__ns:={self.namespace}"]
+        own = ["clock", "diagnostics", *["tf", "tf_static"] * own_tree]
+        rules = [*(f"/{name}:={name}" for name in own), f"__ns:={self.namespace}"]
+        self.ros_arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
         self.node = rclpy.create_node("rig", cli_args=self.ros_arguments, start_parameter_services=False)
         self.process = None
         self._log = Path(folder, f"{self.namespace[1:]}.log")

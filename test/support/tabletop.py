@@ -4,10 +4,14 @@ import json
 
 import cv2
 import numpy as np
+from support.cameras import Capture
 
 from lkcat.pictures.files import read_picture
 from lkcat.pictures.pixels import ArrayPixels
+from lkcat.scene.detection.depth.segmentation import segment
 from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rigid import axes
+from lkcat.scene.geometry.surface import Surface
 from lkcat.scene.sensors.frame import Depth, Frame, to_metres
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.recording import record
@@ -41,3 +45,12 @@ def scene_bag(data, name, folder, seconds=3, rate=10):
         noisy = np.clip(image + rng.integers(-2, 3, image.shape), 0, 255).astype(np.uint8)
         messages += [Depth(stamp, "camera", depth), Frame(stamp, "camera", ArrayPixels(noisy))]
     return record(folder / name, messages)
+
+
+def capture(data, name):
+    """With the camera's pose over the table, which the data set does not give."""
+    image, depth = pictures(data, name)
+    up = segment(Surface.of(depth, KINECT)).up
+    pose = np.eye(4)
+    pose[:3, :3], pose[2, 3] = axes(up).T, 1.2
+    return Capture(image, depth, KINECT, pose)

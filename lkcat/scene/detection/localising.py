@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +19,27 @@ _FRONT = 30  # The percentile of those depths that is the object's front.
 _LEAST_SIZE = 0.025  # Metres. Depth in centimetres that is read as millimetres makes a bottle smaller.
 _THICKNESS = 0.6  # How far the object reaches from there, as a share of the box's longer side.
 _OFF_THE_ROOM = 0.25  # Share of those points off tables and walls, from which only they are the object.
+_ALL_HOLES = NoPose(
+    Lack.DEPTH,
+    "too few depth pixels on all that the picture shows; check the depth sensor's range and clipping",
+)
 
 
-def localise(candidate: Candidate, observation: Observation, scene: DepthScene | None) -> Candidate:
+def localise_all(
+    candidates: Sequence[Candidate], observation: Observation, scene: DepthScene | None
+) -> tuple[list[Candidate], NoPose | None]:
+    """The candidates with their places, and why the frame has none, where depth hides all that it shows."""
+    found = [_localise(candidate, observation, scene) for candidate in candidates]
+    if scene is None or scene.segmentation.objects:
+        return found, observation.no_depth
+    placed = sum(one.optical is not None for one in found)
+    wrong = [one.no_pose for one in found if one.no_pose and one.no_pose.implausible]
+    if len(wrong) > placed:
+        return [replace(one, optical=None, no_pose=wrong[0]) for one in found], wrong[0]
+    return found, _ALL_HOLES if not placed and any(one.no_pose is HOLE for one in found) else None
+
+
+def _localise(candidate: Candidate, observation: Observation, scene: DepthScene | None) -> Candidate:
     """The candidate with its place: that of a segment that fits its box, or else of what is in its middle."""
     if candidate.optical or candidate.no_pose:
         return candidate
@@ -51,10 +70,11 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
             return Candidate(box, no_pose=HOLE)
         distance = float(np.percentile(middle[middle > 0], _FRONT, method="lower"))
     if (size := max(depth.shape) * distance / surface.camera.fx) < _LEAST_SIZE:
-        reason = (
-            f"at {distance:.3g} m it would be {100 * size:.1f} cm large; check the encoding and depth_unit"
+        return _implausible(box, f"at {distance:.3g} m an object would be {100 * size:.1f} cm large")
+    if distance > (reach := scene.max_distance):
+        return _implausible(
+            box, f"depth puts an object at {distance:.3g} m, beyond max_distance ({reach:g} m)"
         )
-        return Candidate(box, no_pose=NoPose(Lack.DEPTH, reason))
     thickness = _THICKNESS * size
     own = (depth > 0) & (np.abs(depth - distance) < thickness)
     if (own & ~room[area]).sum() > _OFF_THE_ROOM * own.sum():
@@ -64,3 +84,7 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
         return Candidate(box, no_pose=MOVED)
     place = fit_body(points, surface.normals[area][own], scene.segmentation.up, None)
     return Candidate(box, own, place.moved(scene.depth.motion))
+
+
+def _implausible(box: Box, reason: str) -> Candidate:
+    return Candidate(box, no_pose=NoPose(Lack.DEPTH, f"{reason}; check the encoding and depth_unit", True))

@@ -19,13 +19,18 @@ from lkcat.scene.geometry.camera import Camera
 
 GRID_CELLS = 320 * 240  # about as many as a depth picture is reduced to
 NEAREST, FARTHEST = 0.05, 20.0  # metres; no depth camera measures outside this range
-_STEEPEST = 5.0  # tangent of the angle of view beyond which a slope counts as a jump in depth
+STEEPEST = 5.0  # tangent of the angle of view beyond which a slope counts as a jump in depth
 _SAME_CELL = 0.02  # share of their depth by which the pixels that are averaged into a cell may differ
 _SMOOTH_SIGMAS = 3  # noise allowed between neighbours that are smoothed, or that give a normal
 _JUMP_SIGMAS = 2  # noise allowed between smoothed neighbours on one surface
 _MIN_NOISE = 5e-4  # 1/m
 _NOISE_STRIDE, _NOISE_LAG = 5, 4  # cells between the samples of the noise, and within one
 _MEDIAN_PER_SIGMA = 0.6745 * 6**0.5  # of the absolute second differences of Gaussian noise
+
+
+def grid_step(width: int, height: int) -> int:
+    """The pixels along each side of a cell."""
+    return min(max(round((width * height / GRID_CELLS) ** 0.5), 1), height, width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Surface:
     def of(cls, depth_m: Metres, camera: Camera) -> Surface:
         """Reduce and smooth a depth picture. `camera` may be of the same view at any resolution."""
         height, width = depth_m.shape
-        step = min(max(round((depth_m.size / GRID_CELLS) ** 0.5), 1), height, width)
+        step = grid_step(width, height)
         full = camera.resized(width, height)
         middle = (min(step, 2) - 1) / 2
         centre = (full.cx - middle) / step, (full.cy - middle) / step
@@ -52,7 +57,7 @@ class Surface:
         _shrink(np.require(depth_m, np.float32, ["C", "W"]), step, raw)
         noise = _noise(raw)
         points, normals = np.zeros((2, *raw.shape, 3), np.float32)
-        slope, slack = _STEEPEST / grid.fx, _SMOOTH_SIGMAS * noise
+        slope, slack = STEEPEST / grid.fx, _SMOOTH_SIGMAS * noise
         _smooth(raw, slope, slack, smooth)
         _back_project(smooth, grid.fx, grid.fy, grid.cx, grid.cy, slope, slack, points, normals)
         return cls(grid, points, normals, noise)
@@ -65,7 +70,7 @@ class Surface:
     @property
     def jump(self) -> tuple[float, float]:
         """Neighbours at depth z lie on one surface while they differ by less than a * z + b * z^2."""
-        return _STEEPEST / self.camera.fx, _JUMP_SIGMAS * self.noise
+        return STEEPEST / self.camera.fx, _JUMP_SIGMAS * self.noise
 
 
 def _noise(inverse: Floats) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import contextlib
 import logging
 import math
 import threading
@@ -70,8 +71,10 @@ class _Link:
     def index(self, stamp: int) -> int:
         return bisect.bisect_left(self.samples, stamp, key=lambda sample: sample.stamp)
 
-    def at(self, stamp: int) -> Matrix:
+    def at(self, stamp: int, roughly: bool = False) -> Matrix:
         first, last = self.samples[0], self.samples[-1]
+        if roughly:
+            return self.samples[min(self.index(stamp), len(self.samples) - 1)].matrix
         if self.static or stamp == last.stamp:
             return last.matrix
         if not first.stamp <= stamp < last.stamp:
@@ -153,6 +156,12 @@ class TransformBuffer:
             except TransformError as error:
                 raise TransformError(f"no transform from {source!r} to {target!r}: {error}") from None
 
+    def roughly(self, target: str, source: str, stamp: int) -> Matrix | None:
+        """The same from the samples next to `stamp`, however far off; None between frames that are apart."""
+        with self._changed, contextlib.suppress(TransformError):
+            return self._between(target, source, stamp, roughly=True)
+        return None
+
     def _is_behind(self, target: str, source: str, stamp: int) -> bool:
         try:
             self._between(target, source, stamp)
@@ -160,7 +169,7 @@ class TransformBuffer:
             return isinstance(error, _NotYet)
         return False
 
-    def _between(self, target: str, source: str, stamp: int) -> Matrix:
+    def _between(self, target: str, source: str, stamp: int, roughly: bool = False) -> Matrix:
         up, down = self.ancestors(source), self.ancestors(target)
         common = next((frame for frame in up if frame in down), None)
         if common is None:
@@ -168,5 +177,5 @@ class TransformBuffer:
         poses = [np.eye(4), np.eye(4)]
         for side, chain in enumerate((up, down)):
             for frame in chain[: chain.index(common)]:
-                poses[side] = self._links[frame].at(stamp) @ poses[side]
+                poses[side] = self._links[frame].at(stamp, roughly) @ poses[side]
         return np.linalg.inv(poses[1]) @ poses[0]

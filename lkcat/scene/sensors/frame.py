@@ -1,4 +1,4 @@
-"""What a camera delivers: colour frames, depth pictures, and boxes from another node."""
+"""What a camera delivers: colour frames, depth pictures or clouds, and boxes from another node."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Metres, Pixels
 from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.reprojection import Cloud
 from lkcat.scene.geometry.transforms import Transform
 
 
@@ -26,20 +27,36 @@ class Frame:
     pixels: Pixels
     arrived: float = math.inf
     """When it was received, in seconds on the goals' clock; by default, just as it is processed."""
+    rectified: bool = False
+    """The lens of its `Camera` is already undone."""
 
 
 @dataclass(frozen=True, eq=False)
 class Depth:
-    """One depth picture. Given as a function, it is decoded only if a frame is paired with it."""
+    """One depth picture or cloud. Given as a function, it is decoded only if a frame is paired with it."""
 
     stamp: int
     frame_id: str
-    source: Metres | Callable[[], Metres]
+    source: Metres | Cloud | Callable[[], Metres | Cloud]
+    rectified: bool = False
 
     @cached_property
-    def metres(self) -> Metres:
-        """The distances. Decoding may raise `InputError`."""
+    def content(self) -> Metres | Cloud:
+        """Decoding may raise `InputError`."""
         return self.source() if callable(self.source) else self.source
+
+    @property
+    def metres(self) -> Metres:
+        """The distances of a depth picture."""
+        assert not isinstance(self.content, Cloud)
+        return self.content
+
+
+@dataclass(frozen=True)
+class DepthCamera:
+    """The calibration of the depth pictures. Those that are aligned to colour need none."""
+
+    camera: Camera
 
 
 class Label(NamedTuple):
@@ -57,7 +74,9 @@ class Boxes:
     """For each box, where the node gives any."""
 
 
-Message = Frame | Depth | Boxes | Camera | Transform
+Context = Depth | Boxes | Camera | DepthCamera | Transform
+"""Any message that is not a frame."""
+Message = Frame | Context
 
 
 def to_metres(depth: NDArray, integer_unit: float = 0.001) -> Metres:

@@ -15,6 +15,7 @@ from lkcat.scene.geometry.rigid import Matrix, move
 from lkcat.scene.geometry.surface import NEAREST, Surface
 from lkcat.scene.sensors.frame import Boxes, Depth, Frame
 from lkcat.scene.sensors.thumbnail import Thumbnail
+from lkcat.scene.sensors.view import View
 
 
 class Lack(Enum):
@@ -29,6 +30,8 @@ class NoPose:
 
     lack: Lack
     message: str
+    implausible: bool = False
+    """Depth puts the object where it cannot be, as a wrong unit does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class PairedDepth:
     """The depth image that serves a frame. A slow or late one was taken with an earlier frame."""
 
     image: Depth
+    """Registered to the frame, at any resolution."""
     surface: Surface
     camera: Camera
     """In the frame's pixels."""
@@ -58,6 +62,8 @@ class PairedDepth:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
+    """Its pixels and its optical frame are those of the rectified, upright camera."""
+
     frame: Frame
     thumbnail: Thumbnail
     lap: int
@@ -73,6 +79,8 @@ class Observation:
     """Set exactly when `depth` is None."""
     boxes: Boxes | None
     """Those of another node, moved to this frame; None while none arrive."""
+    view: View
+    """The way back to the frame as it arrived."""
 
     def clipped(self, box: Box) -> Box:
         return box.intersection(Box(0, 0, *self.thumbnail.frame_size))

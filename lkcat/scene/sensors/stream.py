@@ -8,20 +8,22 @@ from collections import deque
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lkcat.errors import MAX_CATEGORIES, InputError
 from lkcat.scene.geometry.camera import Camera
+from lkcat.scene.geometry.rectification import pinhole_for
 from lkcat.scene.geometry.rigid import Matrix
 from lkcat.scene.geometry.surface import Surface
 from lkcat.scene.geometry.transforms import Transform, TransformBuffer, TransformError, frame_name
 from lkcat.scene.sensors.flow import camera_motion, moved_box, picture_motion
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame
+from lkcat.scene.sensors.frame import Boxes, Context, Depth, DepthCamera, Frame
 from lkcat.scene.sensors.inbox import Inbox
+from lkcat.scene.sensors.mounting import quarter_turns, up_in_camera
 from lkcat.scene.sensors.observation import Lack, NoPose, Observation, PairedDepth
-from lkcat.scene.sensors.registration import check_viewpoint, registered_surface
+from lkcat.scene.sensors.registration import register_depth
 from lkcat.scene.sensors.repeats import Repeats
 from lkcat.scene.sensors.thumbnail import Thumbnail
+from lkcat.scene.sensors.view import View, as_taken
 from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
 from lkcat.scene.stamps import SECOND, Laps
 
@@ -32,12 +34,12 @@ _STOPPED = 2.0
 """Seconds without a message after which depth or boxes are no longer expected."""
 _STARTING = SECOND // 2
 """For how long a calibrated camera may yet send its first depth image."""
-_ALONG_THE_AXIS, _LEVEL, _AT_THE_CAMERA = 0.9, 0.999, 0.1
-"""Two cosines and a length in metres that tell a fixed frame whose z says nothing about up."""
+_MOUNTING_PERIOD = SECOND // 4
+"""How often the transforms are asked whether the camera has been turned."""
 
 
 class CameraStream:
-    """Pass each frame to `observe` or `skip`, from one thread, and all other messages to `add`, from any.
+    """Pass each frame to `observe`, `skip` or `view` from one thread, and other messages to `add` from any.
 
     With `live`, a frame waits a moment for a late transform; otherwise add transforms ahead of frames.
     """
@@ -51,16 +53,20 @@ class CameraStream:
         self.labels: tuple[str, ...] = ()
         """All that another node has given its boxes so far."""
         self._camera: Camera | None = None
+        self._depth_camera: Camera | None = None
+        self._view: tuple[object, View] = None, View(0, 0)
+        self._mounting: tuple[object, int] = None, 0
         self._thumbnails: deque[Thumbnail] = deque(maxlen=_KEPT_FRAMES)
-        self._surface: tuple[tuple[Depth, Camera], Surface] | None = None
+        self._registered: tuple[object, Depth, Surface] | None = None
         self._repeats = Repeats()
         self._lagged_at = -math.inf
-        self._rescaled = False
 
-    def add(self, message: Camera | Transform | Depth | Boxes) -> None:
+    def add(self, message: Context) -> None:
         match message:
             case Camera():
                 self._camera = message
+            case DepthCamera():
+                self._depth_camera = message.camera
             case Transform():
                 self.transforms.add(message)
             case Depth():
@@ -85,26 +91,39 @@ class CameraStream:
         """Whether the next frame is an earlier one, sent again. Ask once for each frame."""
         return self._repeats.is_repeat(frame)
 
-    def skip(self, frame: Frame, settings: PipelineSettings) -> None:
+    def view(self, frame: Frame, settings: PipelineSettings) -> View:
+        """How this frame is rectified and turned upright. It is the same object while nothing changes."""
+        size, turns = (frame.pixels.width, frame.pixels.height), self._turns(frame, settings)
+        info = self._camera and as_taken(self._camera, settings.rectify, frame.rectified)
+        if (key := (size, turns, info, settings.centre_tolerance)) != self._view[0]:
+            before, view = self._view[1], _view_of(info, *size, turns, settings)
+            self._view = key, view
+            if (view.size, view.turns) != (before.size, before.turns):
+                self._thumbnails.clear()
+            if info and view.source and view.source.fx != info.fx and view.size != before.size:
+                log.warning("camera_info is for %dx%d; rescaling it to %dx%d", info.width, info.height, *size)
+        return self._view[1]
+
+    def skip(self, frame: Frame, settings: PipelineSettings) -> View:
         """Pass over a frame. While depth or boxes lag, keep what pairs them with it for a later frame."""
         self._advance(frame, settings)
+        view = self.view(frame, settings)
         if abs(frame.stamp - self._lagged_at) <= _STOPPED * SECOND:
-            self._keep(frame)
+            self._thumbnails.appendleft(Thumbnail.of(view.upright(frame)))
+        return view
 
     def observe(self, frame: Frame, settings: PipelineSettings) -> Observation:
         self._advance(frame, settings)
-        thumbnail, optical = self._keep(frame), settings.optical_frame(frame.frame_id)
-        above = self.transforms.ancestors(optical)[1:]
-        fixed = frame_name(settings.fixed_frame) or next(
-            (name for name in above if name.rpartition("/")[2] == "odom"), above[-1] if above else ""
-        )
+        view, optical = self.view(frame, settings), settings.optical_frame(frame.frame_id)
+        self._thumbnails.appendleft(thumbnail := Thumbnail.of(upright := view.upright(frame)))
+        fixed = self._fixed_frame(optical, settings)
         wait = self.transform_wait(settings) if self.depths.count else 0.0
-        pose = self._pose(fixed, optical, frame.stamp, wait)
+        pose = self._pose(fixed, optical, view, frame.stamp, wait)
         fixed = "" if pose is None else fixed
-        paired = self._pair_depth(frame, optical, fixed, pose, settings)
+        paired = self._pair_depth(frame, view, fixed, pose, settings)
         depth, no_depth = (None, paired) if isinstance(paired, NoPose) else (paired, None)
-        lap, boxes = self.laps.current.number, self._pair_boxes(settings)
-        return Observation(frame, thumbnail, lap, optical, fixed, pose, depth, no_depth, boxes)
+        lap, boxes = self.laps.current.number, self._pair_boxes(view, settings)
+        return Observation(upright, thumbnail, lap, optical, fixed, pose, depth, no_depth, boxes, view)
 
     def _advance(self, frame: Frame, settings: PipelineSettings) -> None:
         self.laps.advance(frame.stamp)
@@ -118,48 +137,54 @@ class CameraStream:
         if settings.depth_tolerance < abs(self._boxes.offset(frame.stamp)) <= _STOPPED:
             self._lagged_at = frame.stamp
 
-    def _keep(self, frame: Frame) -> Thumbnail:
-        thumbnail = Thumbnail.of(frame)
-        if self._thumbnails and self._thumbnails[0].frame_size != thumbnail.frame_size:
-            self._thumbnails.clear()
-        self._thumbnails.appendleft(thumbnail)
-        return thumbnail
+    def _fixed_frame(self, optical: str, settings: PipelineSettings) -> str:
+        above = self.transforms.ancestors(optical)[1:]
+        return frame_name(settings.fixed_frame) or next(
+            (name for name in above if name.rpartition("/")[2] == "odom"), above[-1] if above else ""
+        )
 
-    def _pose(self, fixed: str, optical: str, stamp: int, wait: float = 0.0) -> Matrix | None:
+    def _turns(self, frame: Frame, settings: PipelineSettings) -> int:
+        if settings.rotate != "auto":
+            return int(settings.rotate) // 90
+        optical, (asked, turns) = settings.optical_frame(frame.frame_id), self._mounting
+        fixed = self._fixed_frame(optical, settings)
+        if fixed and (key := (fixed, optical, frame.stamp // _MOUNTING_PERIOD)) != asked:
+            pose = self.transforms.roughly(fixed, optical, frame.stamp)
+            self._mounting = self._mounting if pose is None else (key, quarter_turns(pose, optical, turns))
+        return self._mounting[1]
+
+    def _pose(self, fixed: str, optical: str, view: View, stamp: int, wait: float = 0.0) -> Matrix | None:
+        """Of the upright camera."""
         try:
-            return self.transforms.lookup(fixed, optical, stamp, wait) if fixed else None
+            return self.transforms.lookup(fixed, optical, stamp, wait) @ view.to_optical if fixed else None
         except TransformError:
             return None
 
-    def _pair_boxes(self, settings: PipelineSettings) -> Boxes | None:
+    def _pair_boxes(self, view: View, settings: PipelineSettings) -> Boxes | None:
         paired = self._boxes.pair(self._thumbnails, settings.depth_tolerance, settings.max_depth_age)
         if paired is None:
             return None
-        motion = picture_motion(paired[1], self._thumbnails[0])
-        return replace(
-            paired[0], boxes=tuple(moved_box(box, motion) for box in paired[0].boxes[:MAX_OBJECTS])
-        )
+        motion, boxes = picture_motion(paired[1], self._thumbnails[0]), paired[0].boxes[:MAX_OBJECTS]
+        return replace(paired[0], boxes=tuple(moved_box(view.upright_box(box), motion) for box in boxes))
 
     def _pair_depth(
-        self, frame: Frame, optical: str, fixed: str, pose: Matrix | None, settings: PipelineSettings
+        self, frame: Frame, view: View, fixed: str, pose: Matrix | None, settings: PipelineSettings
     ) -> PairedDepth | NoPose:
         paired = self.depths.pair(self._thumbnails, settings.depth_tolerance, settings.max_depth_age)
         if paired is None:
             return _unpaired(self.depths.offset(frame.stamp), settings.depth_tolerance)
-        (depth, then), now = paired, self._thumbnails[0]
+        (depth, then), now, own, colour = paired, self._thumbnails[0], self._depth_camera, self._camera
+        if not (colour and (camera := view.camera)):
+            return NoPose(Lack.CALIBRATION, view.fault)
         try:
-            camera = self._calibration(*now.frame_size)
-        except InputError as error:
-            return NoPose(Lack.CALIBRATION, str(error))
-        try:
-            if self._surface is None or self._surface[0] != (depth, camera):
-                if frame_name(depth.frame_id) not in ("", frame_name(frame.frame_id), optical):
-                    check_viewpoint(depth, optical, self.transforms)
-                self._surface = (depth, camera), registered_surface(depth, camera)
+            if (key := (depth, view, own, settings)) != (self._registered and self._registered[0]):
+                metres = register_depth(depth, own, frame, view, colour, self.transforms, settings)
+                self._registered = key, replace(depth, source=metres), Surface.of(metres, camera)
         except InputError as error:
             return NoPose(Lack.DEPTH, str(error))
-        surface = self._surface[1]
-        taken = pose if depth.stamp == frame.stamp else self._pose(fixed, optical, depth.stamp)
+        assert self._registered
+        (_, registered, surface), optical = self._registered, settings.optical_frame(frame.frame_id)
+        taken = pose if depth.stamp == frame.stamp else self._pose(fixed, optical, view, depth.stamp)
         motion: Matrix | None = np.eye(4)
         if taken is not None and pose is not None and not np.array_equal(taken, pose):
             motion = np.linalg.inv(pose) @ taken
@@ -168,20 +193,17 @@ class CameraStream:
         if motion is None:
             age = (frame.stamp - depth.stamp) / SECOND
             return NoPose(Lack.DEPTH, f"depth is {age:.3f} s old, and the camera's motion since is unknown")
-        return PairedDepth(depth, surface, camera, _up(taken), then, motion)
+        return PairedDepth(registered, surface, camera, up_in_camera(taken), then, motion)
 
-    def _calibration(self, width: int, height: int) -> Camera:
-        if (info := self._camera) is None:
+
+def _view_of(info: Camera | None, width: int, height: int, turns: int, settings: PipelineSettings) -> View:
+    try:
+        if info is None:
             raise InputError("no camera_info has arrived")
-        if not info.calibrated:
-            raise InputError("the camera is uncalibrated: camera_info has no focal length")
-        camera = info.resized(width, height)
-        if camera.fx != info.fx and not self._rescaled:
-            self._rescaled = True
-            log.warning(
-                "camera_info is for %dx%d; rescaling it to %dx%d", info.width, info.height, width, height
-            )
-        return camera
+        (camera := info.resized(width, height) if info.calibrated else info).check(settings.centre_tolerance)
+        return View(width, height, turns, camera, pinhole_for(camera) if camera.lens else camera)
+    except InputError as error:
+        return View(width, height, turns, fault=str(error))
 
 
 def _unpaired(offset: float, tolerance: float) -> NoPose:
@@ -191,15 +213,4 @@ def _unpaired(offset: float, tolerance: float) -> NoPose:
         Lack.DEPTH,
         f"the nearest depth image is {abs(offset):.3f} s {'after' if offset > 0 else 'before'} "
         f"the colour image, and depth_tolerance is {tolerance:g} s",
-    )
-
-
-def _up(pose: Matrix | None) -> NDArray[np.float64] | None:
-    """The fixed frame's z in the optical frame, unless it is an optical frame or the camera's own body."""
-    if pose is None or pose[2, 2] > _ALONG_THE_AXIS:
-        return None
-    return (
-        None
-        if -pose[2, 1] > _LEVEL and np.linalg.norm(pose[:3, 3]) < _AT_THE_CAMERA
-        else np.asarray(pose[2, :3], float)
     )

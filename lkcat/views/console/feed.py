@@ -85,7 +85,7 @@ class Feed:
 
     async def _refresh(self) -> None:
         async with self._encoding:
-            result, now = self._engine.latest, time.monotonic()
+            result, now = self._engine.latest and self._engine.latest.upright, time.monotonic()
             if result is None or result is self._taken or now - self._taken_at < 1 / MAX_RATE:
                 return
             self._taken, self._taken_at = result, now

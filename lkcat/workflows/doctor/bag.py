@@ -17,6 +17,7 @@ from lkcat.scene.result import Result
 from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.sensors.observation import Lack, NoPose
 from lkcat.scene.sensors.repeats import Repeats
+from lkcat.scene.sensors.view import View
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import REPAIR, Bag
 from lkcat.sources.playback import Playback
@@ -29,7 +30,7 @@ _BLANK_RANGE, _BLANK_STEP = 8, 8  # Grey levels that a blank frame spans, at eve
 _LONG_GAP, _LONG_GAP_PERIODS = 0.25, 5  # A pause between frames is reported beyond both: seconds, usual gaps.
 
 _REMEDIES = {
-    Lack.DEPTH: "record depth that is aligned to the colour image, raw or as compressedDepth (--depth-topic)",
+    Lack.DEPTH: "record depth or a cloud (--depth-topic), with its camera_info and /tf_static",
     Lack.CALIBRATION: "calibrate the camera, and record this image's camera_info (--camera-info-topic)",
     Lack.TRANSFORM: "record /tf and /tf_static, and check scene.target_frame",
 }
@@ -83,6 +84,7 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
         except InputError as error:
             playback.drop_frame(event, error)
             continue
+        view = pipeline.stream.view(event, settings)
         stamps.append(event.stamp)
         times.append(event.arrived)
         sizes.add(f"{event.pixels.width}x{event.pixels.height}")
@@ -100,6 +102,7 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
         return
     rate = f" at {(len(times) - 1) / (times[-1] - times[0]):.1f} Hz" if times[-1] > times[0] else ""
     yield Finding("ok", topics.image, f"{len(stamps)} frames of {', '.join(sorted(sizes)[:3])}{rate}")
+    yield from _check_view(view, topics)
     yield from _check_times(topics.image, stamps, times)
     if frozen >= FROZEN_FRAMES:
         message = f"{frozen} frames repeat an earlier one with its old stamp"
@@ -116,10 +119,20 @@ def _check_frames(playback: Playback, model: Model | None) -> Iterator[Finding]:
         message = f"none in {lacks.total()} of {sampled} sampled frames: {reasons[lack].message}"
         yield Finding("warning", "poses", message, _REMEDIES[lack])
     else:
-        yield Finding("ok", "poses", f"from {topics.depth} and {topics.camera_info}")
+        sources = ", ".join(filter(None, (topics.depth, topics.depth_camera_info)))
+        yield Finding("ok", "poses", f"from {sources} and {topics.camera_info}")
     if topics.depth and not fixed:
         message = "the camera's pose is unknown, so there are no positions in a map and no memory of objects"
         yield Finding("note", "transforms", message, "record /tf and /tf_static")
+
+
+def _check_view(view: View, topics: Topics) -> Iterator[Finding]:
+    if view.source and view.source.lens:
+        message = f"it is taken as raw, and rectified for its {view.source.lens.model} lens"
+        yield Finding("note", topics.image, message, "if it is rectified already, set scene.rectify to never")
+    if view.turns:
+        message = f"it is turned by {90 * view.turns} degrees clockwise, to stand upright"
+        yield Finding("note", topics.image, message, "if it is upright already, set scene.rotate to 0")
 
 
 def _is_blank(result: Result) -> bool:

@@ -32,6 +32,7 @@ def draft(job: Job, summary: Summary, categories: Sequence[str]) -> str:
         "topic": topics.image,
         "depth_topic": topics.depth or job.topics.depth,
         "camera_info_topic": topics.camera_info or job.topics.camera_info,
+        "depth_camera_info_topic": topics.depth_camera_info or job.topics.depth_camera_info,
         "boxes_topic": topics.boxes,
         "settings": {key: value for key, value in job.settings.as_dict().items() if value != defaults[key]},
         "spans": list(_spans(summary, categories)),

@@ -117,6 +117,7 @@ class _File:
     topic: Annotated[Text, "topic|image_topic"] = ""
     depth_topic: Annotated[Text, "depth_topic"] = ""
     camera_info_topic: Annotated[Text, "camera_info_topic"] = ""
+    depth_camera_info_topic: Annotated[Text, "depth_camera_info_topic"] = ""
     boxes_topic: Annotated[Text, "boxes_topic"] = ""
     settings: Annotated[dict[str, Text], BeforeValidator(_settings), "settings"] = field(default_factory=dict)
     description: Annotated[Any, "description"] = None
@@ -150,5 +151,6 @@ def parse_expectations(data: bytes, source: str) -> Expectations:
     file = yaml_nodes.load(data, source, _SCHEMA)
     if not (file and (file.spans or file.fetch)):
         raise InputError(f"{source} expects nothing; give it `spans` or `fetch`, or run `lkcat draft`")
-    topics = Topics(file.topic, file.depth_topic, file.camera_info_topic, file.boxes_topic)
+    named = file.topic, file.depth_topic, file.camera_info_topic, file.boxes_topic
+    topics = Topics(*named, depth_camera_info=file.depth_camera_info_topic)
     return Expectations(file.spans, file.fetch, topics, file.settings, source)

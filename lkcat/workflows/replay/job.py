@@ -40,6 +40,8 @@ class Job:
     frame_time: float = 0.0
     """Imitate a robot that needs this many seconds for a frame; with 0 no frame is skipped."""
     output: Path | None = None
+    storage: str = ""
+    """Of `output`: mcap or sqlite3; empty for that of `bag`."""
     draw: Callable[[Result], Image] | None = None
     """Makes the pictures of failing frames and the debug images of `output`."""
 

@@ -19,10 +19,11 @@ from lkcat.sources.recording import BagWriter, transforms_message
 class ResultBag:
     """Written aside and moved into place when whole, so a run that fails leaves no half bag."""
 
-    def __init__(self, path: Path, draw: Callable[[Result], Image] | None) -> None:
+    def __init__(self, path: Path, storage: str, draw: Callable[[Result], Image] | None) -> None:
         if path.exists():
             raise InputError(f"{path} already exists; choose a new name for the bag of results")
         self._path, self._draw, self._messages = path, draw, ResultMessages(make)
+        self._storage = storage
         self._transforms: list[Transform] = []
         self._stack = ExitStack()
 
@@ -33,7 +34,7 @@ class ResultBag:
         )
         self._staged = Path(aside, self._path.name)
         self._stack.push(self._move)
-        self._writer = self._stack.enter_context(BagWriter(self._staged))
+        self._writer = self._stack.enter_context(BagWriter(self._staged, self._storage))
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -18,10 +18,11 @@ from lkcat.scene.fetch import FetchGoal, FetchRequest
 from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.result import Result
 from lkcat.scene.sensors.frame import Frame, Message
+from lkcat.scene.sensors.view import View
 from lkcat.scene.stamps import SECOND
 from lkcat.sources.bag import Bag
 from lkcat.sources.playback import Playback
-from lkcat.sources.topics import Topics, choose_topics
+from lkcat.sources.topics import choose_topics
 from lkcat.workflows.player import OnEnd, Player
 from lkcat.workflows.replay.checks import FetchCheck, SpanCheck
 from lkcat.workflows.replay.job import Answer, Job, Summary
@@ -61,14 +62,15 @@ class Replay:
             self._expect(job.expect)
         self._objects = job.objects or bool(job.output) or any(not c.span.centre for c in self._checks)
         self._centre_only = not (self._objects or job.fetch or self._fetch_checks)
-        read = Topics(self.topics.image) if self._centre_only else self.topics
+        read = self.topics.for_the_picture if self._centre_only else self.topics
         self._playback = Playback(bag, read, job.settings.scene, job.start, job.end, self._count_unreadable)
         self._thumbnails = 0
 
     def results(self) -> Iterator[Result]:
         """The result of each frame that is processed."""
         job, player = self._job, self._player
-        with ResultBag(job.output, job.draw) if job.output else contextlib.nullcontext() as output:
+        storage = job.storage or self._bag.storage
+        with ResultBag(job.output, storage, job.draw) if job.output else contextlib.nullcontext() as output:
             played = player.play(self._messages(output), self._playback.drop_frame, self._objects)
             for result in self._centres() if self._centre_only else played:
                 self._timeline.observe(result)
@@ -139,16 +141,18 @@ class Replay:
 
         pipeline = self._player.engine.pipeline
 
-        def frames() -> Iterator[tuple[Frame, bool]]:
-            for frame in (
-                message for message in self._player.timed(self._playback) if isinstance(message, Frame)
-            ):
+        def frames() -> Iterator[tuple[Frame, View, bool]]:
+            for message in self._player.timed(self._playback):
+                if not isinstance(message, Frame):
+                    pipeline.add(message)
+                    continue
                 try:
-                    yield frame, pipeline.stream.is_repeat(frame)
+                    repeated = pipeline.stream.is_repeat(message)
+                    yield message, pipeline.stream.skip(message, pipeline.settings), repeated
                 except InputError as error:
-                    self._playback.drop_frame(frame, error)
+                    self._playback.drop_frame(message, error)
 
-        def classify(job: tuple[Frame, bool]) -> tuple[Frame, Result | InputError]:
+        def classify(job: tuple[Frame, View, bool]) -> tuple[Frame, Result | InputError]:
             try:
                 return job[0], pipeline.centre_only(*job)
             except InputError as error:

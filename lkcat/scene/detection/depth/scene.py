@@ -37,6 +37,7 @@ class DepthScene:
     depth: PairedDepth
     segmentation: Segmentation
     now: Thumbnail
+    max_distance: float
 
     @cached_property
     def candidates(self) -> list[Candidate]:
