@@ -47,7 +47,23 @@ def _wanted() -> list[str]:
     if importlib.util.find_spec("cv2"):  # pip does not know apt's OpenCV by this name.
         wanted = [requirement for requirement in wanted if not requirement.startswith("opencv-python")]
     # The distribution's message libraries were compiled against its major version of NumPy.
-    return [*wanted, f"numpy=={numpy.__version__[0]}.*"]
+    return [*map(as_installed, wanted), f"numpy=={numpy.__version__[0]}.*"]
+
+
+def as_installed(requirement: str) -> str:
+    """NAME>=VERSION held at the installed version if that will do, or pip would update it for another's sake."""
+    import contextlib
+    import re
+    from importlib.metadata import PackageNotFoundError, version
+
+    def numbers(text: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", text)]
+
+    name, least = requirement.split(">=")
+    with contextlib.suppress(PackageNotFoundError):
+        if numbers(version(name)) >= numbers(least):
+            return f"{name}=={version(name)}"
+    return requirement
 
 
 def install_missing(wanted: list[str], folder: Path) -> bool:

@@ -1,6 +1,7 @@
 import zipfile
+from importlib.metadata import version
 
-from lkcat_ros.packages import install_missing
+from lkcat_ros.packages import as_installed, install_missing
 
 
 def wheel(folder, name, requires):
@@ -25,3 +26,8 @@ def test_only_what_is_missing_is_installed_and_a_failure_changes_nothing(tmp_pat
     assert not install_missing(["nowhere"], folder)
     assert {path.name for path in folder.iterdir()} - {"__pycache__"} == {"absent.py", "absent-1.dist-info"}
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_an_installed_package_is_kept_unless_it_is_too_old():
+    assert as_installed("numpy>=1.3") == f"numpy=={version('numpy')}"
+    assert [as_installed(text) for text in ("numpy>=10.1", "absent>=1")] == ["numpy>=10.1", "absent>=1"]
