@@ -7,21 +7,25 @@ A frame is decoded and goes through the pipeline with `fast`, in turns with the 
 
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scene import show
 from support.cameras import START, VARIANTS, decoded
-from support.tabletop import capture, upright_cups
+from support.tabletop import capture
 
 import lkcat
 from lkcat.compute.memory import reuse_large_blocks
 from lkcat.compute.threads import cap_threads
+from lkcat.pictures.files import read_picture
 from lkcat.scene.pipeline import Pipeline
+from lkcat.scene.sensors.frame import to_metres
 from lkcat.scene.stamps import SECOND
 from lkcat.sources import desk
 
-FRAMES, SETTLING = 60, 10
+FRAMES, SETTLING = 40, 10
 
 
 def milliseconds(model, captures, objects):
@@ -43,7 +47,10 @@ if __name__ == "__main__":
     cap_threads(1)
     reuse_large_blocks()
     data, model = Path(sys.argv[1]), lkcat.train(desk.training_views(), background=desk.background_views())
-    scenes = [capture(data, name) for name in list(upright_cups(data))[:3]]
+    table = capture(data, "test32")  # Its depth ends at the table's edge, and that of the other does not.
+    colour, depth = (min(data.glob(f"desk-video/{kind}/*")) for kind in ("color", "depth"))
+    metres = to_metres(cv2.imread(str(depth), cv2.IMREAD_UNCHANGED))
+    scenes = [table, replace(table, image=read_picture(colour), depth=metres)]
     for name, vary in VARIANTS.items():
         pairs = [(scene, vary(scene)) for scene in scenes]
         centre, whole = (

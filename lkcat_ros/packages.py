@@ -51,7 +51,7 @@ def _wanted() -> list[str]:
 
 
 def as_installed(requirement: str) -> str:
-    """NAME>=VERSION held at the installed version if that will do, or pip would update it for another's sake."""
+    """NAME>=VERSION held at the installed version if that will do, or pip may update it for another."""
     import contextlib
     import re
     from importlib.metadata import PackageNotFoundError, version

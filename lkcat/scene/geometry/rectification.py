@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lkcat.errors import InputError
-from lkcat.pictures.pixels import Metres
+from lkcat.pictures.box import Box
+from lkcat.pictures.pixels import Image, Metres
 from lkcat.scene.geometry.camera import FISHEYE, Camera, Lens
 
 _COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, FISHEYE: 4}
@@ -56,23 +57,35 @@ def pinhole_for(camera: Camera) -> Camera:
     return Camera(camera.width, camera.height, zoom * raw.fx, zoom * raw.fy, cx, cy, camera.frame_id)
 
 
-@lru_cache(16)
-def source_pixels(source: Camera, target: Camera) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _source_pixels(source: Camera, target: Camera) -> tuple[NDArray, NDArray]:
     """For each pixel of the pinhole `target`, its column and its row in the source's picture."""
     lens = _lens(source)
     make = cv2.fisheye.initUndistortRectifyMap if lens.model == FISHEYE else cv2.initUndistortRectifyMap
-    columns, rows = make(*_arrays(lens), target.matrix, (target.width, target.height), cv2.CV_32FC1)
-    return np.asarray(columns, np.float32), np.asarray(rows, np.float32)
+    return make(*_arrays(lens), target.matrix, (target.width, target.height), cv2.CV_32FC1)
 
 
 @lru_cache(4)
-def _nearest_pixels(source: Camera, target: Camera) -> NDArray[np.int16]:
-    """Whole numbers spare OpenCV a conversion for each picture."""
-    return np.rint(np.dstack(source_pixels(source, target))).clip(-1, 2**15 - 1).astype(np.int16)
+def nearest_pixels(source: Camera, target: Camera) -> NDArray[np.int16]:
+    """The same as whole numbers, rows x columns x 2."""
+    return np.rint(np.dstack(_source_pixels(source, target))).clip(-1, 2**15 - 1).astype(np.int16)
+
+
+@lru_cache(16)
+def _fixed_point(source: Camera, target: Camera) -> tuple[NDArray, NDArray]:
+    """Tables with which OpenCV interpolates nearly twice as fast."""
+    return cv2.convertMaps(*_source_pixels(source, target), cv2.CV_16SC2)
+
+
+def rectify(image: Image, source: Camera, target: Camera, box: Box) -> Image:
+    """A box of the picture that `target` would take. Beyond the source's picture its edge goes on."""
+    whole, part = (table[box.slices] for table in _fixed_point(source, target))
+    return np.asarray(
+        cv2.remap(image, whole, part, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8
+    )
 
 
 def rectify_depth(depth_m: Metres, source: Camera, target: Camera) -> Metres:
     """Each pixel takes the nearest one, since a mean across an edge would float in the air."""
-    pixels = _nearest_pixels(source, target)
+    pixels = nearest_pixels(source, target)
     rectified = cv2.remap(depth_m, pixels, np.empty(0), cv2.INTER_NEAREST, borderValue=np.nan)
     return np.asarray(rectified, np.float32)

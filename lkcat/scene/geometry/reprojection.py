@@ -22,8 +22,10 @@ from lkcat.scene.geometry.surface import STEEPEST, grid_step
 
 _POINTS_A_CELL = 1.4
 """Along each axis, from which every other pixel of a depth picture is left out."""
-_DENSE, _COARSER, _FEWEST_CELLS = 0.75, 2**-0.5, 48
-"""The share of the cells beside a point that must have one too, else the grid's side shrinks; its limit."""
+_DENSE = (0.8, 0.75)
+"""The share of the cells beside a point that must have one too: with half of the points, and with all."""
+_COARSER, _FEWEST_CELLS = 2**-0.5, 48
+"""By which the grid's sides shrink for sparse points, and how far."""
 _BATCH = 512
 """Points that are projected with vector instructions, before they are put into their cells one by one."""
 _NEIGHBOURS = np.ones((2, 2), np.uint8)
@@ -44,8 +46,8 @@ def depth_of_cloud(cloud: Cloud, motion: Matrix, target: Camera) -> Metres:
     numbers = np.require(cloud.numbers, np.float32, ["C", "A"]).view()
     numbers.flags.writeable = False  # One compiled version serves a bag's bytes and rclpy's arrays.
 
-    def fill(grid: Camera, slope: float, sums: Floats) -> None:
-        _add_cloud(numbers, cloud.step, cloud.offsets, _projection(grid, motion), slope, sums)
+    def fill(grid: Camera, half: int, slope: float, sums: Floats) -> None:
+        _add_cloud(numbers, cloud.step, cloud.offsets, half, _projection(grid, motion), slope, sums)
 
     return _rendered(fill, target)
 
@@ -55,9 +57,9 @@ def depth_from_elsewhere(depth_m: Metres, source: Camera, motion: Matrix, target
     depth_m, to_points = np.require(depth_m, np.float32, ["C", "W"]), np.eye(4)
     to_points[:3, :3] = np.linalg.inv(source.matrix)
 
-    def fill(grid: Camera, slope: float, sums: Floats) -> None:
+    def fill(grid: Camera, half: int, slope: float, sums: Floats) -> None:
         step = max(int(source.fx / grid.fx / _POINTS_A_CELL), 1)
-        _add_depth(depth_m, step, _projection(grid, motion @ to_points), slope, sums)
+        _add_depth(depth_m, step, half, _projection(grid, motion @ to_points), slope, sums)
 
     return _rendered(fill, target)
 
@@ -67,25 +69,28 @@ def _projection(grid: Camera, motion: Matrix) -> Floats:
     return (np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]) @ grid.matrix @ motion[:3]).astype(np.float32)
 
 
-def _rendered(fill: Callable[[Camera, float, Floats], None], target: Camera) -> Metres:
+def _rendered(fill: Callable[[Camera, int, float, Floats], None], target: Camera) -> Metres:
+    """Every other point is tried first, then all, and then all in ever larger cells."""
     zoom = 1 / grid_step(target.width, target.height)
     while True:
         width, height = max(round(zoom * target.width), 1), max(round(zoom * target.height), 1)
         grid = target.scaled(width / target.width, height / target.height, width, height)
         sums, slope = np.zeros((height, width, 4), np.float32), STEEPEST / grid.fx
-        fill(grid, slope, sums)
-        means = _means(sums)
-        if _is_dense(means) or min(width, height) * _COARSER < _FEWEST_CELLS:
+        for half, least in enumerate(_DENSE):
+            fill(grid, half, slope, sums)
+            if _density(means := _means(sums)) >= least:
+                return _metres(sums, means, slope)
+        if min(width, height) * _COARSER < _FEWEST_CELLS:
             return _metres(sums, means, slope)
         zoom *= _COARSER
 
 
-def _is_dense(means: Floats) -> bool:
+def _density(means: Floats) -> float:
     """Judged on the nearer points, which lie the furthest apart in a cloud of voxels."""
     taken = (means > 0).view(np.uint8)
     near = means >= cv2.sumElems(means)[0] / max(cv2.countNonZero(taken), 1)
     around = cv2.dilate(near.view(np.uint8) & taken, _NEIGHBOURS)
-    return bool(cv2.countNonZero(around & taken) >= _DENSE * cv2.countNonZero(around))
+    return cv2.countNonZero(around & taken) / max(cv2.countNonZero(around), 1)
 
 
 @inline
@@ -118,14 +123,20 @@ def _add(batch: Floats, count: int, slope: float, sums: Floats) -> None:
 
 @jit
 def _add_cloud(
-    numbers: Floats, step: int, offsets: tuple[int, int, int], p: Floats, slope: float, sums: Floats
+    numbers: Floats,
+    step: int,
+    offsets: tuple[int, int, int],
+    half: int,
+    p: Floats,
+    slope: float,
+    sums: Floats,
 ) -> None:
     batch, points = np.empty((3, _BATCH), np.float32), np.empty((3, _BATCH), np.float32)
     rows = numbers.reshape(-1, step)
     a, b, c = np.uint32(offsets[0]), np.uint32(offsets[1]), np.uint32(offsets[2])
-    for start in range(0, len(rows), _BATCH):
-        part, count = rows[start : start + _BATCH], 0
-        for at in range(len(part)):
+    for start in range(0, len(rows), 2 * _BATCH):
+        part, count = rows[start : start + 2 * _BATCH], 0
+        for at in range(half, len(part), 2):
             x, y, z = part[at, a], part[at, b], part[at, c]
             points[0, count], points[1, count], points[2, count] = x, y, z
             count += x * x + y * y + z * z > 0  # Some drivers put their holes at the origin.
@@ -135,11 +146,11 @@ def _add_cloud(
 
 
 @jit
-def _add_depth(depth_m: Metres, step: int, p: Floats, slope: float, sums: Floats) -> None:
+def _add_depth(depth_m: Metres, step: int, half: int, p: Floats, slope: float, sums: Floats) -> None:
     count = depth_m.shape[1] // step
     batch, line = np.empty((3, count), np.float32), np.empty(count, np.float32)
     columns = np.arange(count).astype(np.float32) * np.float32(step)
-    for y in range(0, depth_m.shape[0], step):
+    for y in range(half * step, depth_m.shape[0], 2 * step):
         for at in range(count):
             z = depth_m[y, at * step]
             line[at] = z if z > 0 else np.nan

@@ -8,6 +8,7 @@ import logging
 import math
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -50,7 +51,7 @@ class Transform:
     ) -> Transform:
         return cls(stamp, parent, child, vector(pose[:3, 3]), quaternion(pose), static)
 
-    @property
+    @cached_property
     def matrix(self) -> Matrix:
         return rigid(self.translation, self.rotation)
 

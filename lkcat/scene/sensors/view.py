@@ -13,7 +13,7 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Image, Mask, Pixels
 from lkcat.pictures.resize import resize
 from lkcat.scene.geometry.camera import Camera
-from lkcat.scene.geometry.rectification import rectified_points, source_pixels
+from lkcat.scene.geometry.rectification import nearest_pixels, rectified_points, rectify
 from lkcat.scene.geometry.rigid import Matrix
 from lkcat.scene.sensors.frame import Frame
 
@@ -23,9 +23,9 @@ _OUTLINE = np.array([(0.5, 0), (1, 0.5), (0.5, 1), (0, 0.5)])
 """Where an object touches its box, as shares. A lens would turn the corners far out."""
 
 
-def as_taken(camera: Camera, rectify: str, is_rectified: bool) -> Camera:
-    """The calibration without its lens, where the picture is rectified or the setting `rectify` says so."""
-    is_raw = not is_rectified if rectify == "auto" else rectify == "always"
+def as_taken(camera: Camera, choice: str, is_rectified: bool) -> Camera:
+    """The calibration without its lens, where the picture is rectified or a setting's `choice` says so."""
+    is_raw = not is_rectified if choice == "auto" else choice == "always"
     return camera if is_raw or not camera.lens else replace(camera, lens=None)
 
 
@@ -88,33 +88,34 @@ class View:
     def upright_box(self, box: Box) -> Box:
         """A box of the picture as it arrived, in the upright one."""
         if self._warp and (box := box.intersection(Box(0, 0, self.width, self.height))).area:
-            box = self._around(rectified_points(_outline(box), *self._warp))
+            pixels = np.nan_to_num(rectified_points(_outline(box), *self._warp))
+            box = self._around(np.rint(pixels).clip(-1, (self.width, self.height)).astype(np.int32))
         return turned_box(box, self.turns, self.width, self.height)
 
     def arrived(self, box: Box, mask: Mask | None = None) -> tuple[Box, Mask | None]:
         """A box of the upright picture and the mask over it, in the picture as it arrived."""
-        box = turned_box(box, -self.turns, *self.size)
+        box = turned_box(box, -self.turns, *self.size).intersection(Box(0, 0, self.width, self.height))
         own = None if mask is None else turned(mask.astype(np.uint8), -self.turns)
         if not self._warp:
             return box, None if own is None else own > 0
-        contours = []
+        table, contours = nearest_pixels(*self._warp), []
         if own is not None and box.area:
             own = cv2.resize(own, (box.width, box.height), interpolation=cv2.INTER_NEAREST)
             contours = [*cv2.findContours(own, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=box[:2])[0]]
-        outlines = [self._distorted(contour[:, 0]) for contour in contours]
-        box = self._around(np.concatenate([self._distorted(_outline(box)), *outlines]))
+        touches, *outlines = (_looked_up(table, pixels) for pixels in (_outline(box), *contours))
+        box = self._around(np.concatenate([touches, *outlines]))
         if not (outlines and box.area):
             return box, None
         own = np.zeros((box.height, box.width), np.uint8)
         return box, cv2.fillPoly(own, outlines, 1, offset=(-box.x, -box.y)) > 0
 
-    def _distorted(self, pixels: NDArray) -> NDArray[np.int32]:
-        x, y = np.rint(pixels).clip(0, (self.width - 1, self.height - 1)).astype(int).T
-        return np.rint([table[y, x] for table in source_pixels(*self._warp or ())]).astype(np.int32).T.copy()
+    def _around(self, pixels: NDArray[np.int32]) -> Box:
+        return Box(*cv2.boundingRect(pixels)).intersection(Box(0, 0, self.width, self.height))
 
-    def _around(self, pixels: NDArray) -> Box:
-        limits = (self.width - 1, self.height - 1)
-        return Box(*cv2.boundingRect(np.rint(np.nan_to_num(pixels)).clip(0, limits).astype(np.int32)))
+
+def _looked_up(table: NDArray[np.int16], pixels: NDArray) -> NDArray[np.int32]:
+    x, y = pixels.reshape(-1, 2).astype(int).T
+    return table.reshape(-1, 2).take(y * table.shape[1] + x, axis=0, mode="clip").astype(np.int32)
 
 
 def _outline(box: Box) -> NDArray[np.float64]:
@@ -168,9 +169,7 @@ class _Rectified:
         rows, columns = raw.shape[:2]
         source = self.source.scaled(columns / self.width, rows / self.height, columns, rows)
         target = self.pinhole.scaled(1 / factor, 1 / factor, self.width // factor, self.height // factor)
-        part = Box(*(value // factor for value in box)).slices
-        x, y = (table[part] for table in source_pixels(source, target))
-        return np.asarray(cv2.remap(raw, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+        return rectify(raw, source, target, Box(*(value // factor for value in box)))
 
     def _raw(self, factor: int) -> Image:
         """At most twice as fine as the level, since interpolating averages only two pixels each way."""
