@@ -124,6 +124,11 @@ class Engine:
     def needs_frames(self) -> bool:
         return bool(self.running) or self._clock() < self._watched_until
 
+    @property
+    def is_only_learning(self) -> bool:
+        """A teach goal has its views and no other goal runs, so the processor is best spent on learning."""
+        return self._teach is not None and self.running == [self._teach] and not self._teach.gathering
+
     def watch(self) -> None:
         """Look for all objects and keep `latest` for the next moments."""
         self._watched_until = self._clock() + WATCH_SECONDS
@@ -151,9 +156,13 @@ class Engine:
         stream, watched = self.pipeline.stream, self._clock() < self._watched_until
         fetches = [goal for goal in self._fetches if not goal.outcome.done()]
         teach = [self._teach] if self._teach and self._teach.gathering else []
-        needs_outlines = any(goal.request.track or stream.expects_depth for goal in teach)
-        idle = not (objects or watched or fetches or needs_outlines)
-        if looks := not idle or self._is_memory_due(frame.stamp):
+        idle = not (objects or watched or fetches or any(goal.request.track for goal in teach))
+        needs_outlines = bool(teach) and stream.expects_depth
+        if (
+            looks := not idle
+            or needs_outlines
+            or (not self.is_only_learning and self._is_memory_due(frame.stamp))
+        ):
             self._looked_at, self._depths_then = frame.stamp, stream.depths.count
         goals: list[Goal] = [*fetches, *teach]
         try:

@@ -24,6 +24,8 @@ from lkcat_ros.settings import NodeSettings
 from lkcat_ros.worker import Worker
 
 TICK_SECONDS = 0.2
+REST_WHILE_LEARNING = 6
+"""Times what the last frame took, for which no other is taken while the model learns."""
 
 
 @dataclass
@@ -51,7 +53,7 @@ class Activity:
         self.age = 0.0
         """Seconds from the arrival of the latest frame to the publishing of its results."""
         self.engine, self._outputs = engine, outputs
-        self._requests = FrameRequests()
+        self._requests, self._taken_at = FrameRequests(), 0.0
         self.worker = Worker(self._process)
         self._input_thread = InputThread(node)
         self.inputs = Inputs(node, self._input_thread, engine.pipeline, self._on_image)
@@ -83,8 +85,13 @@ class Activity:
         self.inputs.follow(self.settings)
 
     def _on_image(self, message: Any) -> None:
-        if not self.settings.on_demand or self.engine.needs_frames or self._requests.waiting:
-            self.worker.offer((message, time.monotonic()))
+        now, engine = time.monotonic(), self.engine
+        is_resting = engine.is_only_learning and now < self._taken_at + REST_WHILE_LEARNING * self.age
+        if self._requests.waiting or (
+            not is_resting and (not self.settings.on_demand or engine.needs_frames)
+        ):
+            self._taken_at = now
+            self.worker.offer((message, now))
 
     def _process(self, arrival: tuple[Any, float]) -> None:
         message, arrived = arrival
