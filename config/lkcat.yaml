@@ -4,6 +4,8 @@
   ros__parameters:
     # Seconds between looks for objects to remember, given depth and no other need; 0 for never. A number from 0 to 60.
     memory_period: 0.5
+    # Where the map of objects is kept between runs; empty for nowhere.
+    map_file: ""
     # The model's file, or office. Required.
     model: ""
     # Start with no categories when that file does not exist yet.
@@ -20,6 +22,8 @@
     depth_camera_info_topic: "auto"
     # Transforms, with TOPIC_static; auto for the tf that is nearest in the namespace, empty for none.
     tf_topic: "auto"
+    # An OccupancyGrid for approach poses; auto for global_costmap/costmap or else map, empty for none.
+    costmap_topic: "auto"
     # A Detection2DArray from another node; empty for none.
     boxes_topic: "boxes"
     # With auto, TOPIC/compressed is used while TOPIC has no publisher. One of auto, raw, compressed.
@@ -50,7 +54,7 @@
     scene.box_labels: true
     # Frame of the poses; empty for the camera's optical frame.
     scene.target_frame: ""
-    # Frame of tracks and memory; empty for odom, or else the root of the tree.
+    # Frame of tracks; empty for odom, or else the root of the tree.
     scene.fixed_frame: ""
     # The optical frame, where the driver's frame_id is wrong.
     scene.camera_frame: ""
@@ -80,12 +84,18 @@
     scene.classifications: 0
     # Seconds for a fetch goal that gives none. A number from 0.1 to 3600.
     fetch.timeout: 10.0
-    # Fresh classifications in a row that must agree. A whole number from 1 to 100.
+    # Fresh classifications that must agree: in a row, or more with gaps. A whole number from 1 to 100.
     fetch.frames: 3
     # Metres that the position may move in those frames, per metre. A number from 0.001 to 10.
     fetch.steady: 0.03
     # Seconds by which a stamp can trail the goal's clock; more is taken for a clock offset. A number from 0 to 60.
     fetch.max_latency: 1.0
+    # Metres from the base to the object that suit the arm best. A number from 0.05 to 5.
+    approach.distance: 0.6
+    # Most metres from the base to the object, along the floor. A number from 0.05 to 5.
+    approach.reach: 1.0
+    # Metres around the base that must be free. A number from 0 to 2.
+    approach.robot_radius: 0.25
     # Views to gather for a teach goal that gives no number. A whole number from 1 to 200.
     teach.views: 20
     # The fewest views that are still learned at the deadline. A whole number from 1 to 200.

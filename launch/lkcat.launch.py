@@ -23,6 +23,8 @@ OVERRIDES = {
     "depth_camera_info": ("depth_camera_info_topic", str, "That of depth; by default the one beside it."),
     "tf": ("tf_topic", str, "The topic of transforms; by default the nearest tf in the namespace."),
     "boxes": ("boxes_topic", str, "The topic of another node's Detection2DArray."),
+    "costmap": ("costmap_topic", str, "The topic of an OccupancyGrid; by default Nav2's."),
+    "map_file": ("map_file", str, "Where the map of objects is kept between runs."),
     "target_frame": ("scene.target_frame", str, "The frame of the poses."),
     "console_port": ("console_port", int, "The port of the web console."),
     "autostart": ("autostart", bool, "With false, a lifecycle manager configures and activates the node."),

@@ -14,9 +14,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lkcat.errors import InputError, LkcatError, ModelError
 from lkcat.model.history import Direction
@@ -31,9 +32,14 @@ from lkcat.scene.result import Result
 from lkcat.scene.sensors.frame import Frame, Message
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.stamps import SECOND
+from lkcat.scene.world.approach import ApproachSettings
+from lkcat.scene.world.recall import Recollection
 from lkcat.settings import Settings, setting
 from lkcat.teaching.goal import TeachCode, TeachFeedback, TeachGoal, TeachRequest, TeachSettings
 from lkcat.teaching.store import ModelStore
+
+if TYPE_CHECKING:
+    from lkcat.scene.world.map_file import MapFile
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +64,12 @@ class PerceptionSettings(Settings):
     )
     scene: PipelineSettings = field(default_factory=PipelineSettings)
     fetch: FetchSettings = field(default_factory=FetchSettings)
+    approach: ApproachSettings = field(default_factory=ApproachSettings)
 
 
 @dataclass(frozen=True)
 class EngineSettings(PerceptionSettings):
+    map_file: str = setting("", "Where the map of objects is kept between runs; empty for nowhere.")
     teach: TeachSettings = field(default_factory=TeachSettings)
 
 
@@ -88,6 +96,8 @@ class Engine:
         """Categories whose absence is being checked, so that no new object may wait for its turn."""
         self.sought: frozenset[str] = frozenset()
         """Further names for the detector."""
+        self.needs_surfaces = False
+        """A check asks what objects stand on."""
         self._fetches: tuple[FetchGoal, ...] = ()
         self._teach: TeachGoal | None = None
         self._focus: tuple[object, Focus | None] = None, None
@@ -97,6 +107,27 @@ class Engine:
         self._writing = threading.Lock()
         self._follower: threading.Thread | None = None
         self._closed = threading.Event()
+        self.map_file: MapFile | None = None
+
+    def keep_map(self) -> None:
+        """Load the map from the setting `map_file`, if there is one, and save it there until `close`."""
+        if self._settings.map_file and not self.map_file:
+            from lkcat.scene.world.map_file import MapFile  # Its schema is slow to import.
+
+            self.map_file = MapFile(self._settings.map_file, self.pipeline.map)
+
+    def list_objects(
+        self, text: str = "", target_frame: str = "", limit: int = 0, min_confidence: float = 0.0
+    ) -> Recollection:
+        """The map's objects, or those that answer a request."""
+        if not 0 <= min_confidence <= 1:
+            raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence}")
+        query = (
+            self.pipeline.understand(text.strip() or "everything") if text.strip() or min_confidence else None
+        )
+        skip = self.pipeline.returned if query and query.another else frozenset()
+        query = query and replace(query, skip=skip, min_confidence=min_confidence)
+        return self.pipeline.recall.objects(self.model, query, target_frame, limit, not text.strip())
 
     @property
     def model(self) -> Model:
@@ -195,7 +226,14 @@ class Engine:
     ) -> FetchGoal:
         """Start looking. A request that fails at once leaves the running goal alone."""
         with self._goals:
-            goal = FetchGoal(request, self.pipeline, self._settings.fetch, self._clock, on_feedback)
+            goal = FetchGoal(
+                request,
+                self.pipeline,
+                self._settings.fetch,
+                self._clock,
+                on_feedback,
+                self._settings.approach,
+            )
             if not goal.outcome.done():
                 for earlier in self._fetches if supersede else ():
                     earlier.end(ErrorCode.SUPERSEDED, f"superseded by the goal {request.query!r}")
@@ -224,6 +262,8 @@ class Engine:
     def close(self) -> None:
         self._closed.set()
         self.stop_goals()
+        if self.map_file:
+            self.map_file.close()
         if self._teach and self._teach.learner:
             self._teach.learner.join(CLOSE_SECONDS)
 
@@ -320,7 +360,10 @@ class Engine:
         """What the running goals want between them: the same object for as long as they are the same."""
         if (key := ([goal.focus for goal in fetches], self.ruled_out, self.sought)) != self._focus[0]:
             wanted = frozenset().union(*(focus.categories for focus in key[0]))
-            self._focus = key, Focus(wanted, self.ruled_out, self.sought) if any(key) else None
+            least = min((focus.least for focus in key[0]), default=1.0)
+            surfaces = self.needs_surfaces or any(focus.surfaces for focus in key[0])
+            focus = Focus(wanted, self.ruled_out, self.sought, least=least, surfaces=surfaces)
+            self._focus = key, focus if any(key) else None
         return self._focus[1]
 
 

@@ -43,6 +43,7 @@ class BagPlayer:
         self._bag, self._image = bag, topics.image
         routes = {topics.image: "image", topics.depth: "depth", topics.camera_info: "camera_info"}
         routes[topics.depth_camera_info] = node.resolve_topic_name("depth") + "/camera_info"
+        routes[topics.costmap] = "global_costmap/costmap"
         # The node cannot tell from its own topics' names that these pictures are rectified.
         self._rectified = {topics.camera_info} if is_rectified(topics.image) else set()
         self._rectified |= {topics.depth_camera_info} if is_rectified_depth(topics.depth) else set()
@@ -54,7 +55,7 @@ class BagPlayer:
         self._publishers: dict[str, Publisher] = {}
         for name, kind in self._kinds.items():
             topic, qos = routes[name], QoSProfile(depth=100 if kind == TF else 5)
-            if topic == "/tf_static":
+            if topic == "/tf_static" or name == topics.costmap:
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             if kind.endswith("CompressedImage"):
                 topic = node.resolve_topic_name(topic) + (

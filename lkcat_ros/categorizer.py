@@ -17,7 +17,7 @@ from lkcat.engine import Engine
 from lkcat.errors import LkcatError, SettingError
 from lkcat.messages import decode
 from lkcat.teaching.store import ModelStore
-from lkcat_ros import fetch_action, teach_action
+from lkcat_ros import fetch_action, map_markers, teach_action
 from lkcat_ros.activity import Activity, Running
 from lkcat_ros.console import ConsoleSwitch
 from lkcat_ros.diagnostics import Diagnostics
@@ -53,6 +53,8 @@ class Categorizer(LifecycleNode):
         self._outputs, self._console = Outputs(self), ConsoleSwitch()
         diagnostics = Diagnostics(self)
         steady_timer(self, 1.0, lambda: diagnostics.publish(self._running))
+        markers = map_markers.MapMarkers(self)
+        steady_timer(self, map_markers.PERIOD, lambda: markers.publish(self._running.engine))
         ClockPace(self)
 
     async def start(self) -> bool:
@@ -71,7 +73,7 @@ class Categorizer(LifecycleNode):
 
     async def load(self) -> None:
         """The slow part of configuring, on another thread, so that the node goes on answering."""
-        if self._running.engine or self._running.loading:
+        if self._running.engine or self._running.loading or self._loaded:
             return
         self._running.loading, self._loaded = True, Future()
         threading.Thread(target=_load, args=(self.settings, self._loaded), name="load", daemon=True).start()
@@ -133,9 +135,8 @@ class Categorizer(LifecycleNode):
     def _apply(self, settings: NodeSettings) -> None:
         for name in READ_AT_CONFIGURE if self._running.engine or self._running.loading else ():
             if getattr(settings, name) != getattr(self.settings, name):
-                raise SettingError(
-                    f"{name} is read when the node is configured; clean up first, or use ~/load_model"
-                )
+                otherwise = ", or use ~/load_model" * (name == "model")
+                raise SettingError(f"{name} is read when the node is configured; clean up first{otherwise}")
         if self._running.activity:
             self._console.set(self._running.activity.engine, settings)
             self._running.activity.settings = settings
@@ -155,6 +156,7 @@ def _load(settings: NodeSettings, loaded: Future[Engine]) -> None:
         log.info("loaded %s; compiling, which is slow only after an installation", engine.store.path)
         engine.pipeline.warm_up()
         decode.warm_up()
+        engine.keep_map()
     except Exception as error:
         loaded.set_exception(error)
     else:

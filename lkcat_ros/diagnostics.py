@@ -35,7 +35,7 @@ class Diagnostics:
             report.status = [self._status("recognition", WARN, message, {})]
         else:
             streams = [self._stream(stream, activity) for stream in activity.inputs.streams if stream.topic]
-            report.status = [self._recognition(activity), *streams]
+            report.status = [self._recognition(activity), self._map(activity), *streams]
         self._reported = time.monotonic()
         self._publisher.publish(report)
 
@@ -65,6 +65,19 @@ class Diagnostics:
                 "most frames are skipped; use the fast preset, or a slower or smaller camera",
             )
         return self._status("recognition", level, message, values)
+
+    def _map(self, activity: Activity) -> DiagnosticStatus:
+        engine = activity.engine
+        objects, file = engine.pipeline.map, engine.map_file
+        values = {
+            "objects": len(objects.sightings(engine.model)),
+            "frame": objects.frame,
+            "file": file.path if file else "",
+        }
+        trouble = (file and file.trouble) or objects.trouble
+        return self._status(
+            "map", WARN if trouble else OK, trouble or ("saved" if file else "not saved"), values
+        )
 
     def _stream(self, stream: Stream, activity: Activity) -> DiagnosticStatus:
         inputs, limit = activity.inputs, activity.settings.silence_warning

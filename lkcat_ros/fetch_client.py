@@ -7,21 +7,9 @@ import math
 import sys
 
 import rclpy
-from geometry_msgs.msg import PoseStamped
 from lkcat_ros.action import Fetch
 from rclpy.action import ActionClient
 from rclpy.utilities import remove_ros_args
-
-
-def stand_off(found: Fetch.Result, distance: float) -> PoseStamped:
-    """A goal for Nav2: on the floor, facing the object, `distance` short of it on the camera's side."""
-    target = found.pose.pose.position
-    yaw = math.atan2(target.y - found.viewpoint.y, target.x - found.viewpoint.x)
-    goal = PoseStamped(header=found.pose.header)
-    goal.pose.position.x = target.x - distance * math.cos(yaw)
-    goal.pose.position.y = target.y - distance * math.sin(yaw)
-    goal.pose.orientation.z, goal.pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-    return goal
 
 
 def fetch(goal: Fetch.Goal, action: str) -> Fetch.Result:
@@ -44,11 +32,8 @@ def fetch(goal: Fetch.Goal, action: str) -> Fetch.Result:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="fetch", description=__doc__)
     parser.add_argument("query", nargs="+", help='such as "a cup"')
-    parser.add_argument(
-        "--frame", default="", help="a frame with z up, such as map; gives the stand-off pose"
-    )
+    parser.add_argument("--frame", default="", help="of the object's pose, such as map")
     parser.add_argument("--timeout", type=float, default=0.0, help="seconds; 0 for the node's default")
-    parser.add_argument("--distance", type=float, default=0.6, help="of the stand-off pose, in metres")
     parser.add_argument("--action", default="lkcat/fetch")
     options = parser.parse_args(remove_ros_args()[1:])
     rclpy.init()
@@ -65,7 +50,9 @@ def main() -> None:
     if found.has_pose:
         centre = found.pose.pose.position
         print(f"centre in {found.pose.header.frame_id}: x {centre.x:.3f}, y {centre.y:.3f}, z {centre.z:.3f}")
-    if options.frame:
-        pose = stand_off(found, options.distance).pose
+    if found.has_approach:
+        pose, frame = found.approach.pose, found.approach.header.frame_id
         yaw = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
-        print(f"stand-off pose: x {pose.position.x:.3f}, y {pose.position.y:.3f}, yaw {yaw:.3f}")
+        print(f"approach pose in {frame}: x {pose.position.x:.3f}, y {pose.position.y:.3f}, yaw {yaw:.3f}")
+    elif options.frame:
+        print(f"no approach pose: {found.matches[0].no_approach_reason}")

@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from lkcat_ros.srv import Classify, Forget, ListCategories, LoadModel, Redo, Rename, Undo
+from lkcat_ros.srv import Classify, Forget, ListCategories, ListObjects, LoadModel, Redo, Rename, Undo
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 
 from lkcat.engine import Engine
 from lkcat.errors import InputError, LkcatError
 from lkcat.messages.decode import decode_frame
+from lkcat_ros import sightings
 from lkcat_ros.activity import Running
 from lkcat_ros.outputs import messages
 from lkcat_ros.spinning import REQUESTS, finished
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_FRAME_WAIT = 2.0
 MAX_FRAME_WAIT = 60.0
+DEFAULT_OBJECTS, APPROACHES = 100, 10
 
 Handler = Callable[[Engine, Any, Any], Awaitable[None]]
 
@@ -35,6 +37,7 @@ class Services:
         self._group = ReentrantCallbackGroup()
         self._serve(Classify, "~/classify", self._classify)
         self._serve(ListCategories, "~/list_categories", self._list_categories)
+        self._serve(ListObjects, "~/list_objects", self._list_objects)
         self._serve(Forget, "~/forget", self._forget)
         self._serve(Rename, "~/rename", self._rename)
         self._serve(Undo, "~/undo", self._undo)
@@ -85,6 +88,23 @@ class Services:
     async def _list_categories(self, engine: Engine, request: Any, response: Any) -> None:
         now = engine.store.snapshot
         response.categories, response.model = list(now.model.categories), str(now.path)
+
+    async def _list_objects(self, engine: Engine, request: Any, response: Any) -> None:
+        least = round(request.min_confidence, 6)
+        found = engine.list_objects(
+            request.query, request.target_frame, request.limit or DEFAULT_OBJECTS, least
+        )
+        response.message, response.total = found.message, found.total
+        way_to, too_late = (
+            engine.pipeline.recall.approach,
+            f"only the first {APPROACHES} get one; narrow the query",
+        )
+        response.objects = [
+            sightings.remembered(
+                seen, way_to(seen.track, engine.settings.approach) if at < APPROACHES else too_late
+            )
+            for at, seen in enumerate(found.objects)
+        ]
 
     async def _forget(self, engine: Engine, request: Any, response: Any) -> None:
         await self._change(engine.forget, request.category)

@@ -31,6 +31,10 @@ class NodeSettings(EngineSettings):
         AUTO,
         "Transforms, with TOPIC_static; auto for the tf that is nearest in the namespace, empty for none.",
     )
+    costmap_topic: str = setting(
+        AUTO,
+        "An OccupancyGrid for approach poses; auto for global_costmap/costmap or else map, empty for none.",
+    )
     boxes_topic: str = setting("boxes", "A Detection2DArray from another node; empty for none.")
     image_transport: str = setting(
         "auto", "With auto, TOPIC/compressed is used while TOPIC has no publisher.", choices=_TRANSPORTS
@@ -61,5 +65,5 @@ class NodeSettings(EngineSettings):
                 ) from None
 
 
-READ_AT_CONFIGURE = ("model", "create_model", "autostart")
+READ_AT_CONFIGURE = ("model", "create_model", "autostart", "map_file")
 """All other settings take effect at once."""

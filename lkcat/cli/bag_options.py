@@ -47,6 +47,7 @@ topic_options = _together(
         metavar="T",
         help="That of depth, or none.",
     ),
+    click.option("--costmap-topic", "costmap", default="", metavar="T", help="An OccupancyGrid, or none."),
     click.option("--boxes-topic", "boxes", default="", metavar="T", help="Another node's Detection2DArray."),
 )
 """They arrive as the fields of `lkcat.sources.topics.Topics`."""

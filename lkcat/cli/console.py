@@ -48,6 +48,7 @@ def command(
     console = Console(engine, host, port, token)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.closing(engine):
+        engine.keep_map()
         frames = play(source, engine, Topics(**topics))
         next(frames)  # a source that does not work is reported before anything is served
         engine.pipeline.warm_up()

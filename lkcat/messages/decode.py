@@ -7,7 +7,9 @@ import math
 import re
 from typing import Any
 
-from lkcat.errors import MAX_NAME_LENGTH
+import numpy as np
+
+from lkcat.errors import MAX_NAME_LENGTH, InputError
 from lkcat.messages.cloud import cloud_points
 from lkcat.messages.compressed import compressed_pixels
 from lkcat.messages.depth import depth_metres
@@ -18,11 +20,15 @@ from lkcat.pictures.folders import is_reserved
 from lkcat.pictures.pixels import Metres
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.reprojection import Cloud
-from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.sensors.frame import Boxes, Depth, Frame, Label
+from lkcat.scene.geometry.rigid import rigid
+from lkcat.scene.geometry.transforms import Transform, frame_name
+from lkcat.scene.sensors.frame import Boxes, Costmap, Depth, Frame, Label
 from lkcat.scene.stamps import SECOND
 
 _MAX_COORDINATE = 1e6
+_FINEST_GRID = 0.005
+"""Metres along a costmap's cell."""
+COSTMAP_TYPE = "nav_msgs/msg/OccupancyGrid"
 
 
 def warm_up() -> None:
@@ -67,6 +73,21 @@ def decode_camera(message: Any) -> Camera:
     window, frame_id = (roi.x_offset, roi.y_offset, roi.width, roi.height), message.header.frame_id
     return Camera.from_info(
         message.width, message.height, k, p, binning, window, frame_id, message.distortion_model, d, r
+    )
+
+
+def decode_costmap(message: Any) -> Costmap:
+    """An OccupancyGrid."""
+    info, at, q = message.info, message.info.origin.position, message.info.origin.orientation
+    if len(message.data) != info.width * info.height or not _FINEST_GRID <= info.resolution < math.inf:
+        size = f"{info.width}x{info.height} cells of {info.resolution:g} m"
+        raise InputError(f"a costmap of {size} with {len(message.data)} values makes no sense")
+    turn = (q.x, q.y, q.z, q.w) if q.x or q.y or q.z or q.w else (0, 0, 0, 1)
+    if not math.isfinite(at.x + at.y + at.z + sum(turn)):
+        raise InputError("the origin of a costmap must be numbers")
+    costs = np.asarray(message.data, np.int8).reshape(info.height, info.width)
+    return Costmap(
+        frame_name(message.header.frame_id), rigid((at.x, at.y, at.z), turn), info.resolution, costs
     )
 
 

@@ -19,7 +19,7 @@ from lkcat.learning.solver import Head
 from lkcat.model.archive import Manifest
 from lkcat.model.cues import Cues
 from lkcat.model.examples import Examples
-from lkcat.model.invariances import COLOUR_SHARE, cut_out_classes, find_exceptions
+from lkcat.model.invariances import COLOUR_SHARE, find_exceptions
 from lkcat.model.object_groups import object_groups
 from lkcat.model.presets import ModelSettings
 from lkcat.model.view import MIRRORED, ORIGINAL
@@ -194,7 +194,7 @@ def fit(
                 else without_object[:0],
             )
 
-        coloured = sorted({*need_colour, *particular, *cut_out_classes(examples)}) if colour < 0 else []
+        coloured = sorted({*need_colour, *particular}) if colour < 0 else []
         if coloured and (not settings.solver.separable or len(coloured) == categories):
             colour = COLOUR_SHARE
         found = solve(max(colour, 0), rows)

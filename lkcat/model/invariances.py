@@ -21,6 +21,7 @@ _TORN_LEAD = 0.35  # its own leads by less than this,
 _TORN_OWN = 0.05  # but scores more than this,
 _TORN_TOTAL = 0.55  # and all together more than this.
 _COLOUR_GAIN = 0.15  # The lead that colour must add to mend such a view.
+_COLOUR_LOSS = 0.1  # The lead that it may cost the held-out objects of a category that came with masks.
 _MIRROR_LEAD = 0.1  # By which another category must win a mirror image.
 _MOST = 0.5  # Share of a category's views that must agree.
 _FEWEST_MENDED = 3  # Views.
@@ -69,8 +70,9 @@ def find_exceptions(examples: Examples, cues: Cues, groups: Index) -> tuple[tupl
     mirrors = np.flatnonzero(
         (examples.variations == MIRRORED) & np.isin(examples.owners, views) & (examples.classes >= 0)
     )
+    cut_out = _cut_out_classes(examples) if colour < 0 else {}
     if categories < 2 or (colour >= 0 and not len(mirrors)):
-        return (), ()
+        return tuple(cut_out), ()
     labels, packed = examples.classes[rows], cues.pack(examples.rows, rows)
 
     def trial(share: float) -> LeastSquaresFit:
@@ -79,17 +81,29 @@ def find_exceptions(examples: Examples, cues: Cues, groups: Index) -> tuple[tupl
 
     by_shape, need_colour = trial(max(colour, 0)), tuple[int, ...]()
     if colour < 0:
-        need_colour = _told_by_colour(
-            by_shape.held_out(groups[views]), trial(COLOUR_SHARE).held_out(groups[views]), labels
+        plain, coloured = (fit.held_out(groups[views]) for fit in (by_shape, trial(COLOUR_SHARE)))
+        loss = np.subtract(*_lead(plain, labels)[:2]) - np.subtract(*_lead(coloured, labels)[:2])
+        of_one_colour = (
+            own
+            for own, objects in cut_out.items()
+            if objects == 1 or loss[labels == own].mean() < _COLOUR_LOSS
         )
+        need_colour = (*_told_by_colour(plain, coloured, labels), *of_one_colour)
     if not len(mirrors):
         return need_colour, ()
     answers = by_shape.head.scores(cues.gram(cues.pack(examples.rows, mirrors), packed, max(colour, 0)))
     return need_colour, _told_by_handedness(answers, examples.classes[mirrors])
 
 
-def cut_out_classes(examples: Examples) -> list[int]:
-    """The classes of which most views came with a mask. Each is a single object, so its colour tells."""
+def _cut_out_classes(examples: Examples) -> dict[int, int]:
+    """The classes of which most views came with a mask, and how many objects were shown for each.
+
+    They are the user's own objects, so their colour tells, unless they have several.
+    """
     turned = np.isin(np.arange(len(examples.views)), examples.owners[examples.variations == TURNED])
-    labels = examples.classes[examples.originals]
-    return [int(label) for label in np.unique(labels[labels >= 0]) if turned[labels == label].mean() > _MOST]
+    labels, names = examples.classes[examples.originals], np.array([view.object for view in examples.views])
+    return {
+        int(label): len(set(names[labels == label]))
+        for label in np.unique(labels[labels >= 0])
+        if turned[labels == label].mean() > _MOST
+    }

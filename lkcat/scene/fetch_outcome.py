@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
+from lkcat.scene.detection.shape import Grasp
 from lkcat.scene.result import Detection, Result
-from lkcat.scene.world.object_map import Sighting
+from lkcat.scene.world.approach import Approach
+from lkcat.scene.world.sighting import Sighting
 
 
 class ErrorCode(IntEnum):
@@ -41,6 +44,13 @@ class Match:
     detection: Detection
     category: str
     """As it was asked for: "cup", also when the detection says "my mug"."""
+    approach: Approach | str = ""
+    """Where to stand, or why that is not known."""
+
+    @cached_property
+    def grasp(self) -> Grasp | None:
+        found = self.detection
+        return found.shape.grasp(self.category, found.placement) if found.shape and found.placement else None
 
     @property
     def stamp(self) -> int:
@@ -58,7 +68,13 @@ class Match:
     def as_json(self) -> dict[str, Any]:
         has_pose = self.detection.placement is not None
         where = {"stamp": self.stamp, "frame_id": self.frame_id, "pose_frame": self.result.pose_frame}
-        return {**self.detection.as_json(), "category": self.category, "has_pose": has_pose, **where}
+        grasp = self.grasp
+        arm = {
+            "handle": grasp and grasp.handle and list(grasp.handle),
+            "upside_down": grasp and grasp.upside_down,
+        }
+        said = {**self.detection.as_json(), "category": self.category, "has_pose": has_pose}
+        return said | where | arm | _approach_json(self.approach)
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,7 @@ class FetchOutcome:
     matches: tuple[Match, ...] = ()
     """Ranked; the first is the answer."""
     last_seen: Sighting | None = None
+    last_seen_approach: Approach | str = ""
 
     def as_json(self) -> dict[str, Any]:
         matches = [match.as_json() for match in self.matches]
@@ -79,6 +96,13 @@ class FetchOutcome:
             "message": self.message,
             **(matches[0] if matches else {"category": None, "has_pose": False}),
             "matches": matches,
-            "last_seen": seen
-            and {"stamp": seen.stamp, "frame_id": seen.frame_id, "position": list(seen.placement.position)},
+            "last_seen": seen and seen.as_json() | _approach_json(self.last_seen_approach),
         }
+
+
+def _approach_json(way: Approach | str) -> dict[str, Any]:
+    return (
+        {"approach": None, "no_approach": way}
+        if isinstance(way, str)
+        else {"approach": way.as_json(), "no_approach": None}
+    )

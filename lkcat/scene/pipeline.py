@@ -13,16 +13,18 @@ from lkcat.model.prediction import Prediction
 from lkcat.pictures.colours import colour_shares
 from lkcat.pictures.pixels import Image, Metres, Pixels, as_pixels
 from lkcat.scene.detection.depth.detector import DepthDetector
+from lkcat.scene.detection.depth.scene import DepthScene
 from lkcat.scene.detection.depth.segmentation import segment
 from lkcat.scene.detection.detector import CONCEIVABLE, WORTH_A_TRACK, Candidate, Detector
 from lkcat.scene.detection.external import ExternalBoxes
 from lkcat.scene.detection.learned.detector import LearnedDetector
 from lkcat.scene.detection.localising import localise_all
 from lkcat.scene.detection.outlines import OutlineDetector
+from lkcat.scene.detection.shape import Shape
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.reprojection import Cloud, depth_from_elsewhere, depth_of_cloud
 from lkcat.scene.geometry.surface import Surface
-from lkcat.scene.geometry.transforms import TransformError, frame_name
+from lkcat.scene.geometry.transforms import TransformError
 from lkcat.scene.naming.naming import name_tracks
 from lkcat.scene.naming.schedule import Focus, Schedule
 from lkcat.scene.naming.suppression import distinct_objects
@@ -32,13 +34,16 @@ from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.sensors.stream import CameraStream
 from lkcat.scene.sensors.view import View
 from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
-from lkcat.scene.stamps import MAX_REORDER
 from lkcat.scene.tracking.association import assign
 from lkcat.scene.tracking.track import Track
 from lkcat.scene.tracking.tracker import Tracker
 from lkcat.scene.world.grammar import NoWordError, understand
-from lkcat.scene.world.object_map import ObjectMap, Sighting
-from lkcat.scene.world.query import Query, as_asked
+from lkcat.scene.world.look import surface_under
+from lkcat.scene.world.object_map import ObjectMap
+from lkcat.scene.world.query import Query
+from lkcat.scene.world.recall import Recall
+from lkcat.scene.world.selection import as_asked
+from lkcat.scene.world.sighting import Sighting
 
 
 class Pipeline:
@@ -63,7 +68,11 @@ class Pipeline:
         self._depth = DepthDetector()
         self._detectors: tuple[Detector, ...] = (*detectors, ExternalBoxes(), self._depth, OutlineDetector())
         self._learned = LearnedDetector(live)
-        self._tracker, self._schedule, self._map = Tracker(), Schedule(), ObjectMap()
+        self._tracker, self._schedule = Tracker(), Schedule()
+        self.map = ObjectMap(self.stream.transforms)
+        self.recall = Recall(self.map, self.stream)
+        self.returned: frozenset[int] = frozenset()
+        """The ids of the objects that the last goals gave, which "another" passes over."""
 
     def add(self, message: Context) -> None:
         """Take any message that is not a frame."""
@@ -107,17 +116,18 @@ class Pipeline:
             if _needs_the_model(track.candidate, model, opinion_only, searches and not unfindable)
         ]
         due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
-        pixels = observation.frame.pixels
-        centre, tracks, views = name_tracks(pixels, tracks, due, model, settings.min_confidence, asked)
+        pixels, least = observation.frame.pixels, min(settings.min_confidence, focus.least if focus else 1.0)
+        centre, tracks, views = name_tracks(pixels, tracks, due, model, least, asked)
         reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)
         self._tracker.conclude(
             {track.id: track.evidence for track in tracks}, {track.id for track in reported}
         )
-        ids = self._map.update(observation, reported, scene, model)
+        ids = self.map.update(observation, reported, scene, model, settings.min_confidence)
         self._schedule.keep_only(alive := self._tracker.ids)
-        self._map.keep_only(alive)
+        self.map.keep_only(alive)
         detections = (
-            _detection(own, track, views.get(track.id)) for own, track in zip(ids, reported, strict=True)
+            _with_depth(_detection(own, track, views.get(track.id)), track, observation, scene, focus)
+            for own, track in zip(ids, reported, strict=True)
         )
         upright = Result(
             observation.frame,
@@ -145,13 +155,10 @@ class Pipeline:
 
     def last_seen(self, target_frame: str = "") -> list[Sighting]:
         """Known objects that are not visibly gone, newest first; in `target_frame` where that is possible."""
-        sightings, target = self._map.sightings(self.model), frame_name(target_frame)
-        latest = self.stream.laps.current.latest
-        for stamp in (latest, latest - MAX_REORDER) if target and sightings else ():
-            with contextlib.suppress(TransformError):
-                motion = self.stream.transforms.lookup(target, sightings[0].frame_id, stamp)
-                return [replace(s, frame_id=target, placement=s.placement.moved(motion)) for s in sightings]
-        return sightings
+        try:
+            return self.recall.objects(self.model, None, target_frame).objects
+        except TransformError:
+            return self.recall.objects(self.model).objects
 
     def understand(self, text: str) -> Query:
         """A request, by all the names that this pipeline can find."""
@@ -188,7 +195,7 @@ class Pipeline:
 
     def _follow_restart(self) -> None:
         if self.stream.laps.has_restarted:
-            self._map.rewind(self.stream.laps.current.first)
+            self.map.rewind(self.stream.laps.current.first)
 
 
 def find_objects(
@@ -214,11 +221,12 @@ def find_objects(
         pipeline.add(Depth(0, "", depth_m))
     if camera:
         pipeline.add(camera)
-    focus = Focus(sought=frozenset().union(*(query.categories for query in queries.values())), weak=weak)
+    sought = frozenset().union(*(query.names for query in queries.values()))
+    focus = Focus(sought=sought, weak=weak, surfaces=any(query.needs_surface for query in queries.values()))
     result = pipeline.process(Frame(0, "camera", as_pixels(picture)), focus=focus)
     if not queries:
         return result
-    renamed = (as_asked(found, queries) for found in result.detections)
+    renamed = as_asked(result.detections, queries)
     return replace(result, detections=tuple(found for found in renamed if found.category or weak))
 
 
@@ -248,4 +256,16 @@ def _detection(object_id: int, track: Track, view: Prediction | None) -> Detecti
         evidence.settled,
         no_pose=candidate.no_pose,
         optical=candidate.optical,
+    )
+
+
+def _with_depth(
+    found: Detection, track: Track, observation: Observation, scene: DepthScene | None, focus: Focus | None
+) -> Detection:
+    place, points = track.candidate.optical, track.candidate.points
+    if not (place and scene and found.category):
+        return found
+    surface = surface_under(place, observation, scene, by_planes=bool(focus and focus.surfaces))
+    return replace(
+        found, surface=surface, shape=None if points is None else Shape(scene.depth, points, place)
     )

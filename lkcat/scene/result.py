@@ -12,7 +12,9 @@ from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.colours import colour_names, colour_shares
 from lkcat.pictures.pixels import Mask
+from lkcat.scene.detection.shape import Shape
 from lkcat.scene.geometry.placement import Placement
+from lkcat.scene.geometry.rigid import Vector, vector
 from lkcat.scene.geometry.transforms import TransformBuffer, TransformError, frame_name
 from lkcat.scene.sensors.frame import Depth, Frame
 from lkcat.scene.sensors.observation import Lack, NoPose
@@ -52,6 +54,11 @@ class Detection:
     """In the camera's optical frame, also when the transform is missing."""
     upright_box: Box | None = None
     """`box` in the rectified, upright picture, where that is another."""
+    right: Vector = (1.0, 0.0, 0.0)
+    """The direction to the right in that picture, in the optical frame."""
+    surface: str = ""
+    """What it stands on: "table", "floor", or empty when that is not known."""
+    shape: Shape | None = field(default=None, repr=False)
 
     @property
     def category(self) -> str | None:
@@ -62,8 +69,16 @@ class Detection:
         return self.prediction.confidence
 
     @property
-    def column(self) -> float:
-        return (self.upright_box or self.box).centre[0]
+    def outline(self) -> Box:
+        return self.upright_box or self.box
+
+    @property
+    def body(self) -> Placement | None:
+        return self.optical
+
+    @property
+    def viewpoint(self) -> Vector:
+        return 0.0, 0.0, 0.0
 
     @property
     def fresh(self) -> bool:
@@ -94,6 +109,7 @@ class Detection:
             "pose": place and {"position": list(place.centre), "orientation": list(place.orientation)},
             "size": place and list(place.size),
             "support": place and place.support,
+            "surface": self.surface or None,
             "no_pose": self.no_pose and self.no_pose.message,
         }
 
@@ -149,6 +165,7 @@ class Result:
                 view=found.view and moved(found.view),
                 optical=found.optical and found.optical.moved(view.to_optical),
                 upright_box=found.box,
+                right=vector(view.to_optical[:3, 0]),
             )
 
         detections = tuple(map(back, self.detections))

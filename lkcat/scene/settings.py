@@ -39,9 +39,7 @@ class PipelineSettings(Settings):
     )
     box_labels: bool = setting(True, "Keep the labels of another node's boxes; else the model names them.")
     target_frame: str = setting("", "Frame of the poses; empty for the camera's optical frame.")
-    fixed_frame: str = setting(
-        "", "Frame of tracks and memory; empty for odom, or else the root of the tree."
-    )
+    fixed_frame: str = setting("", "Frame of tracks; empty for odom, or else the root of the tree.")
     camera_frame: str = setting("", "The optical frame, where the driver's frame_id is wrong.")
     rectify: str = setting(
         "auto",

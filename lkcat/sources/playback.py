@@ -11,7 +11,7 @@ from lkcat.errors import InputError
 from lkcat.messages import decode
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.sensors.frame import DepthCamera, Frame, Message
+from lkcat.scene.sensors.frame import Costmap, DepthCamera, Frame, Message
 from lkcat.scene.settings import PipelineSettings
 from lkcat.scene.stamps import MAX_DISORDER, SECOND
 from lkcat.sources.bag import REPAIR, Bag
@@ -57,7 +57,7 @@ class Playback:
     def __iter__(self) -> Iterator[Message]:
         topics = self.topics
         names = [topics.image, topics.depth, topics.camera_info, topics.depth_camera_info, topics.boxes]
-        names += topics.transforms
+        names += [topics.costmap, *topics.transforms]
         wait = self.settings.transform_wait if any(names[1:]) else 0.0
         waiting: deque[Frame] = deque()
         stamps: dict[str, int] = {}
@@ -118,6 +118,8 @@ class Playback:
                 return [decode.decode_camera(deserialize(record))]
             if name == topics.depth_camera_info:
                 return [DepthCamera(decode.decode_camera(deserialize(record)))]
+            if name == topics.costmap:
+                return [decode.decode_costmap(deserialize(record))]
             if seconds < self.start - LEAD_IN and not static:
                 return []
             if name == topics.depth:
@@ -132,7 +134,7 @@ class Playback:
 
 def _jumps_back(stamps: dict[str, int], event: Message) -> bool:
     """Whether a new lap begins, whose messages must not overtake the frames of the lap before."""
-    if isinstance(event, Camera | DepthCamera):
+    if isinstance(event, Camera | DepthCamera | Costmap):
         return False
     stream = f"tf {event.child}" if isinstance(event, Transform) else type(event).__name__
     before, stamps[stream] = stamps.get(stream, event.stamp), event.stamp

@@ -10,6 +10,7 @@ from typing import Any
 
 from lkcat.errors import InputError
 from lkcat.messages.cloud import CLOUD_TYPE
+from lkcat.messages.decode import COSTMAP_TYPE
 from lkcat.messages.depth import DEPTH_KINDS
 from lkcat.scene.geometry.transforms import frame_name
 from lkcat.sources.bag import Bag
@@ -33,6 +34,7 @@ class Topics:
     """Only read when it is named: a bag may well hold lkcat's own detections."""
     transforms: tuple[str, ...] = ()
     depth_camera_info: str = ""
+    costmap: str = ""
 
     @property
     def for_the_picture(self) -> Topics:
@@ -108,7 +110,14 @@ def choose_topics(bag: Bag, wish: Topics | None = None) -> Topics:
         pick(wish.boxes, of_type(bag, "vision_msgs/msg/Detection2DArray"), [], "Detection2DArray"),
         tuple(_own_tree(transforms, image)),
         pick(wish.depth_camera_info, infos, [n for n in own if n != camera_info], "camera_info", depth),
+        pick(wish.costmap, grids := of_type(bag, COSTMAP_TYPE), _best_grids(grids), "OccupancyGrid"),
     )
+
+
+def _best_grids(names: list[str]) -> list[str]:
+    """Nav2's global costmap, or else any costmap, or else the map."""
+    endings = ("global_costmap/costmap", "/costmap", "/map")
+    return next(filter(None, ([name for name in names if f"/{name}".endswith(end)] for end in endings)), [])
 
 
 def _beside(info: str, image: str) -> bool:

@@ -25,6 +25,8 @@ def replay_text(summary: Summary) -> str:
         if outcome["has_pose"]:
             centre = ", ".join(f"{value:.3f}" for value in outcome["pose"]["position"])
             line += f"; its centre is [{centre}] in {outcome['pose_frame']!r}"
+        if way := outcome.get("approach"):
+            line += "; stand at [{:.2f}, {:.2f}] with yaw {:.2f}".format(*way["position"][:2], way["yaw"])
         lines.append(line)
     lines += [f"  {'pass' if v.passed else 'FAIL'}  {v.name}: {v.detail}" for v in summary.verdicts]
     return "\n".join(lines)

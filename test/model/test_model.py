@@ -266,3 +266,19 @@ def test_office_ships_without_pixels_and_is_taught_further(weights):
     rebuilt = rebuild(taught)
     assert rebuilt.categories == taught.categories
     assert rebuilt.classify(arrow(99)).category == "arrow"
+
+
+def test_categories_whose_objects_came_with_masks_and_in_several_colours_are_still_named():
+    model, shots = lkcat.Model.empty("fast", {"train.scenes": 0}), {}
+    for seed, (kind, colour) in enumerate(
+        itertools.product(("cup", "bottle", "box"), ("red", "blue", "green"))
+    ):
+        taught, shots[kind, colour] = (
+            desk.close_ups(desk.make_thing(kind, seed, colour=colour), 10, s, lying=0) for s in (0, 1)
+        )
+        model = model.teach(
+            kind, [shot.image for shot in taught], masks=[shot.truths[0].mask for shot in taught]
+        )
+    assert not model.fitted.coloured
+    named = [model.classify(shot.image).category == kind for (kind, _), own in shots.items() for shot in own]
+    assert np.mean(named) > 0.5, "by colour, the held-out objects fail, and then hardly any view is sure"

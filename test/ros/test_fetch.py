@@ -18,7 +18,6 @@ from support.ros_rig import LATCHED, DeskCamera, header, stamp_of, transform_mes
 from tf2_msgs.msg import TFMessage
 
 from lkcat.sources import desk
-from lkcat_ros.fetch_client import stand_off
 from lkcat_ros.spinning import ANSWER_INTERVAL
 
 Code = Fetch.Result
@@ -201,17 +200,19 @@ def test_every_goal_and_call_of_a_burst_is_answered(rig, cup_shot):
             assert all(rig.outcome(call).success for call in calls)
 
 
-def test_the_example_client_gives_a_stand_off_pose(rig, cup_shot):
+def test_the_example_client_gives_an_approach_pose(rig, cup_shot):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with DeskCamera(rig, [cup_shot]):
         found = rig.program("fetch", "a cup", "--frame", "map", "--timeout", 30, **pipes)
         unknown = rig.program("fetch", "a", "giraffe", **pipes)
         text, complaint = found.communicate()[0], unknown.communicate()[0]
     assert (found.returncode, unknown.returncode, len(complaint.splitlines())) == (0, 1, 1)
-    x, y, yaw = map(float, re.search(r"stand-off pose: x (\S+), y (\S+), yaw (\S+)", text).groups())
-    ahead = x + 0.6 * math.cos(yaw), y + 0.6 * math.sin(yaw)
-    assert ahead == pytest.approx(tuple(cup_shot.desk.items[0].centre[:2]), abs=0.02)
-    assert y < 0, "on the camera's side"
+    x, y, yaw = map(float, re.search(r"approach pose in map: x (\S+), y (\S+), yaw (\S+)", text).groups())
+    cup = cup_shot.desk.items[0]
+    assert yaw == pytest.approx(math.atan2(cup.y - y, cup.x - x), abs=0.03)
+    assert (y < -0.45 - 0.25, math.dist((x, y), (cup.x, cup.y)) <= 1) == (True, True), (
+        "clear of the desk, in reach"
+    )
 
 
 def test_the_manuals_examples_give_nav2_a_goal_and_moveit_a_box(rig, cup_shot):
@@ -219,7 +220,7 @@ def test_the_manuals_examples_give_nav2_a_goal_and_moveit_a_box(rig, cup_shot):
     page = (Path(__file__).parents[2] / "docs/integration.md").read_text()
     driven = []
     names = {
-        **{"Fetch": Fetch, "Point": Point, "Pose": Pose, "stand_off": stand_off},
+        **{"Fetch": Fetch, "Point": Point, "Pose": Pose},
         "fetch": lambda goal, action: rig.outcome(rig.send(Fetch, **fields(goal)).answer).result,
         "BasicNavigator": lambda: SimpleNamespace(goToPose=driven.append),
         "SolidPrimitive": type("SolidPrimitive", (SimpleNamespace,), {"BOX": 1}),
@@ -232,6 +233,7 @@ def test_the_manuals_examples_give_nav2_a_goal_and_moveit_a_box(rig, cup_shot):
         for example in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
             exec(example, names)
     cup = cup_shot.desk.items[0]
-    assert math.dist(xyz(driven[0].pose.position)[:2], cup.centre[:2]) == pytest.approx(0.6, abs=0.02)
+    assert math.dist(xyz(driven[0].pose.position)[:2], cup.centre[:2]) <= 1
+    assert driven[0].pose.position.y < -0.45 - 0.25
     assert xyz(names["cup"].pose.position) == pytest.approx(tuple(cup.centre + base[:3, 3]), abs=0.02)
     assert names["cup"].primitives[0].dimensions[2] == pytest.approx(cup.size[2], abs=0.02)

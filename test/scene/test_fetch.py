@@ -15,14 +15,18 @@ from lkcat.scene.fetch import FetchGoal, FetchRequest
 from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import rigid
-from lkcat.scene.geometry.transforms import Transform, TransformBuffer
+from lkcat.scene.geometry.transforms import Transform
 from lkcat.scene.pipeline import PipelineSettings
 from lkcat.scene.result import CROP_TRACK, Detection, Result
 from lkcat.scene.sensors.frame import Frame
 from lkcat.scene.sensors.observation import Lack, NoPose
+from lkcat.scene.sensors.stream import CameraStream
 from lkcat.scene.stamps import SECOND
-from lkcat.scene.world.object_map import Sighting
+from lkcat.scene.world.entry import Entry
+from lkcat.scene.world.object_map import ObjectMap
 from lkcat.scene.world.query import Region
+from lkcat.scene.world.recall import Recall
+from lkcat.scene.world.sighting import Sighting
 
 CROP = Box(80, 0, 480, 480)
 NO_DEPTH = NoPose(Lack.DEPTH, "no depth image has come")
@@ -48,9 +52,9 @@ def thing(track, category="cup", at=(0, 0, 1), confidence=0.9, colours=("red",),
 class Script:
     """Results written by the test, at 10 Hz on a clock of its own."""
 
-    def __init__(self, query="a cup", expects_depth=False, **request):
-        self.now, self.feedback, self.memory = 0.0, [], []
-        self.transforms = TransformBuffer()
+    def __init__(self, query="a cup", expects_depth=False, returned=(), **request):
+        self.now, self.feedback, self.map, stream = 0.0, [], ObjectMap(), CameraStream()
+        self.transforms = stream.transforms
         self.transforms.add(Transform(0, "base", "camera", (0, 0, 1), (0, 0, 0, 1), static=True))
         self.model = SimpleNamespace(
             categories=("cup", "box", "my mug"),
@@ -58,13 +62,17 @@ class Script:
             kinds={"my mug": "cup"},
             settings=preset_settings("fast"),
         )
-        pipeline = SimpleNamespace(
+        self.pipeline = pipeline = SimpleNamespace(
             model=self.model,
             settings=PipelineSettings(),
             stream=SimpleNamespace(
-                labels=(), expects_depth=expects_depth, transform_wait=lambda settings: 0.0
+                labels=(),
+                depths=stream.depths,
+                expects_depth=expects_depth,
+                transform_wait=lambda settings: 0.0,
             ),
-            last_seen=lambda frame: self.memory,
+            recall=Recall(self.map, stream),
+            returned=frozenset(returned),
         )
         request = FetchRequest(query, **{"timeout": 3, **request})
         self.goal = FetchGoal(request, pipeline, None, lambda: self.now, self.feedback.append)
@@ -119,6 +127,74 @@ def test_a_flicker_is_no_cup():
         script.show(crop="cup", frames=2)
         script.show(crop="box")
     assert script.outcome.code is ErrorCode.NOT_SEEN
+
+
+def blurred(score):
+    """The track and its view when a frame gives no name."""
+    unsure = Prediction(None, "cup", score, {}, CROP)
+    return replace(thing(1), prediction=unsure, view=unsure)
+
+
+@pytest.mark.parametrize(
+    ("named_every", "score", "code"),
+    [(3, 0.45, ErrorCode.FOUND), (3, 0.05, ErrorCode.NOT_SEEN), (8, 0.45, ErrorCode.NOT_SEEN)],
+)
+def test_scattered_views_add_up_while_the_others_lean_the_same_way(named_every, score, code):
+    script, sharp = Script(timeout=10), replace(blurred(score), view=said("cup"))
+    for index in range(101):
+        script.show(blurred(score) if index % named_every else sharp)
+    assert script.outcome.code is code
+    assert all(match.detection.category == "cup" for match in script.outcome.matches)
+
+
+def test_an_unsure_match_is_not_the_nearest_and_a_goal_can_ask_for_more():
+    tin, mug = thing(1, at=(0, 0, 0.6), confidence=0.64), thing(2, confidence=0.99)
+    assert tracks(Script("the nearest cup").show(tin, mug, frames=4)) == [2, 1]
+    assert tracks(Script("all cups", min_confidence=0.8).show(tin, mug, frames=31)) == [2]
+    assert "only at 64%" in Script(min_confidence=0.8).show(tin, frames=31).message
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "message"),
+    [
+        ("all cups", [1, 3, 2], "found three cups"),
+        ("how many red cups do you see?", [1, 2], "found two cups"),
+        ("two cups", [1, 3], "found two cups"),
+        ("what do you see", [1, 4, 3, 2], "found two cups, one box and one my mug"),
+        ("four cups", [], "saw three cups, but four were asked for"),
+        ("a cup of water", [1, 3, 2], "found cup at 1.04 m; whether it holds water cannot be seen"),
+        ("the cup on the table", [], "cannot tell the floor from a table"),
+    ],
+)
+def test_requests_about_the_whole_scene(query, found, message):
+    outcome = Script(query).show(*CUPS, frames=31)
+    assert (tracks(outcome), message in outcome.message) == (found, True)
+
+
+def test_all_waits_for_what_turns_up_a_moment_later():
+    script = Script("all cups")
+    assert script.show(CUPS[0], frames=4) is None
+    assert tracks(script.show(*CUPS[:2], frames=4)) == [1, 2]
+
+
+def test_a_missing_landmark_is_named():
+    outcome = Script("the cup next to the box").show(*CUPS[:2], frames=31)
+    assert (outcome.code, outcome.message) == (ErrorCode.NOT_SEEN, "saw two cups, but no box")
+
+
+def test_another_passes_over_what_was_returned_until_a_plain_goal_starts_anew():
+    script = Script("another cup", returned={1})
+    assert (tracks(script.show(*CUPS, frames=4))[0], script.pipeline.returned) == (3, {1, 3})
+    assert "an earlier goal returned" in Script("another cup", returned={1}).show(CUPS[0], frames=31).message
+    script = Script("a cup", returned={1, 3})
+    assert (tracks(script.show(*CUPS, frames=4))[0], script.pipeline.returned) == (1, {1})
+
+
+def test_the_big_one_is_not_guessed_while_a_bigger_thing_may_be_one():
+    giant = replace(blurred(0.4), track=9, optical=replace(placed(0.5, 0, 1), size=(0.2, 0.2, 0.2)))
+    assert "may be one" in Script("the big cup").show(CUPS[0], giant, frames=31).message
+    assert tracks(Script("the small cup").show(CUPS[0], giant, frames=31)) == [1]
+    assert "one more in doubt" in Script("all cups").show(CUPS[0], giant, frames=31).message
 
 
 def test_the_crop_does_not_overrule_the_objects_that_depth_shows_in_it():
@@ -256,10 +332,11 @@ def test_a_skipped_cup_does_not_come_back_as_the_crop():
 
 def test_a_timeout_says_where_and_when_the_object_was_last_seen():
     script = Script()
-    script.memory = [
+    memory = [
         Sighting(8, "box", 0.9, (), EPOCH, "map", placed(0, 0, 0)),
         Sighting(7, "cup", 0.9, (), EPOCH - 7 * SECOND, "map", placed(1, 2, 3)),
     ]
+    script.map.restore("map", 8, [Entry(seen, (0, 0, 0), 0) for seen in memory])
     outcome = script.show(frames=31)
     assert (outcome.code, outcome.last_seen.track) == (ErrorCode.NOT_SEEN, 7)
     assert "10.0 s ago, at (1.00, 2.00, 3.00) in 'map'" in outcome.message
@@ -270,6 +347,7 @@ def test_a_timeout_says_where_and_when_the_object_was_last_seen():
     [
         ({"query": "a zebra"}, ErrorCode.UNKNOWN_CATEGORY),
         ({"query": "not the cup"}, ErrorCode.NOT_UNDERSTOOD),
+        ({"min_confidence": 1.5}, ErrorCode.INVALID_GOAL),
         ({"timeout": -1}, ErrorCode.INVALID_GOAL),
         ({"timeout": math.nan}, ErrorCode.INVALID_GOAL),
         ({"timeout": math.inf}, ErrorCode.INVALID_GOAL),

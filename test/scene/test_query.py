@@ -53,9 +53,21 @@ def test_order(text, order):
     [
         ("not the cup", "not"),
         ("don't fetch a cup", "don't"),
-        ("the cup behind the laptop", "behind"),
+        ("the cup above the laptop", "above"),
+        ("the cup behind", "behind"),
+        ("the cup next to me", "next to"),
+        ("the cup in the box", "in"),
+        ("bring the nearest cup to the laptop", "to"),
+        ("the cup to the laptop", "to"),
+        ("a cup of not water", "not"),
+        ("a laptop of water", "water"),
+        ("the cup next to two boxes", "number"),
+        ("two cups or a box", "number"),
+        ("the big nearest cup", "nearest"),
+        ("the cup on the table on the floor", "floor"),
+        ("0 cups", "0"),
         ("my cup", "my"),
-        ("two cups", "two"),
+        ("two three cups", "3"),
         ("the empty cup", "empty"),
         ("cup holder", "holder"),
         ("a cup and a bottle", "and"),
@@ -70,6 +82,68 @@ def test_order(text, order):
 def test_a_word_that_matters_is_refused_by_name(text, named):
     with pytest.raises(NotUnderstoodError, match=named):
         parse_query(text, KNOWN)
+
+
+def meaning(query):
+    parts = [
+        query.count,
+        "all" * query.every,
+        "other" * query.another,
+        query.order is not Order.BEST and query.order.value,
+    ]
+    parts += [query, query.contents and f"of {query.contents}", query.surface and f"@{query.surface}"]
+    parts += [query.relation and f"{query.relation.value} [{meaning(query.landmark)}]"]
+    return " ".join(str(part) for part in parts if part)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("all cups", "all cup"),
+        ("Fetch all of the red cups and bottles", "all red cup or red bottle"),
+        ("How many cups are on the table?", "all cup @table"),
+        ("two cups", "2 cup"),
+        ("bring me 3 boxes", "3 box"),
+        ("both cups", "2 cup"),
+        ("another cup", "other cup"),
+        ("the big cup", "biggest cup"),
+        ("the smaller cups", "all smallest cup"),
+        ("a cup of water", "cup of water"),
+        ("two bottles of orange juice from the desk", "2 bottle of orange juice @table"),
+        ("a can of beans next to the mouse", "can of beans next to [mouse]"),
+        ("the cup that is to the left of the big blue box", "cup left of [biggest blue box]"),
+        ("the cup on the floor behind the box", "cup @floor behind [box]"),
+        ("the cup on the box on the left", "cup on [leftmost box]"),
+        ("the cup in front of the box beside the can", "cup in front of [box next to [can]]"),
+        ("the cup closest to the laptop", "cup nearest to [laptop]"),
+        ("bring me the nearest cup to the laptop", "cup nearest to [laptop]"),
+        ("the nearest cup to me", "nearest cup"),
+        ("a box bigger than the laptop", "box bigger than [laptop]"),
+        ("What do you see?", "all object"),
+        ("what's next to the laptop", "all object next to [laptop]"),
+        ("something red", "red object"),
+        ("where is the blue bottle", "blue bottle"),
+    ],
+)
+def test_numbers_sizes_and_places(text, expected):
+    assert meaning(parse_query(text, KNOWN)) == expected
+    assert meaning(parse_query(text, KNOWN, listed=("stapler",))) == expected, (
+        "also where any name is allowed"
+    )
+
+
+def test_a_category_that_is_named_after_the_contents_counts():
+    assert parse_query("a bottle of water", ("bottle", "water bottle")).categories == {
+        "bottle",
+        "water bottle",
+    }
+
+
+def test_a_taught_name_wins_over_the_new_words_too():
+    known = ("cup", "table", "big cup", "50", "desk phone")
+    assert meaning(parse_query("the cup on the table", known)) == "cup on [table]"
+    assert meaning(parse_query("the big cup on the desk phone", known)) == "big cup on [desk phone]"
+    assert meaning(parse_query("two 50", known)) == "2 50"
 
 
 def test_a_taught_name_wins_over_grammar_and_synonyms():
@@ -98,7 +172,7 @@ def test_an_unknown_category_lists_what_is_close_and_known(text):
 def test_random_requests_parse_or_are_refused_and_never_lose_a_word():
     rng = random.Random(0)
     harmless = [*KNOWN, "a", "the", "or", "red", "nearest", "please", "fetch", ",", "?", "_"]
-    weighty = ["not", "my", "behind", "zebra", "2", "\x00", "\ud800", "\U0001f600", "%s", "\\"]
+    weighty = ["not", "my", "above", "zebra", "0", "\x00", "\ud800", "\U0001f600", "%s", "\\"]
     understood = 0
     for _ in range(1500):
         words = rng.choices(harmless * 3 + weighty, k=rng.randint(0, 5))

@@ -14,12 +14,13 @@ from lkcat.messages.decode import decode_depth, is_rectified, is_rectified_depth
 from lkcat.pictures.box import Box
 from lkcat.pictures.files import JpegPixels, encode_jpeg
 from lkcat.pictures.framing import bounds
+from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.fetch import FetchGoal, FetchRequest
 from lkcat.scene.geometry.camera import Camera, Lens
 from lkcat.scene.geometry.reprojection import Cloud, depth_from_elsewhere, depth_of_cloud
 from lkcat.scene.geometry.rigid import rigid
 from lkcat.scene.geometry.transforms import Transform
-from lkcat.scene.pipeline import find_objects
+from lkcat.scene.pipeline import Pipeline, PipelineSettings, find_objects
 from lkcat.scene.sensors.frame import Boxes, Depth
 from lkcat.scene.sensors.mounting import quarter_turns
 from lkcat.scene.sensors.observation import Lack
@@ -68,7 +69,7 @@ def test_every_camera_gives_the_same_cup_in_its_own_pixels(name):
     assert cup.box == cup.prediction.box
     assert cup.box.iou(bounds(mask)) > 0.75
     assert (cup.box_mask() == mask[cup.box.slices]).mean() > 0.8
-    assert cup.column < the("box", result).column, "left is the robot's left"
+    assert cup.outline.x < the("box", result).outline.x, "left is the robot's left"
 
 
 @pytest.mark.parametrize("model", LENSES)
@@ -277,6 +278,20 @@ def test_a_wrong_depth_unit_gives_no_pose_and_the_goal_names_it(factor):
 def test_depth_whose_range_leaves_out_every_object_is_named(low, high):
     depth = np.where((shot().depth > low) & (shot().depth < high), shot().depth, np.nan)
     assert "range" in reason(replace(plain(), depth=depth))
+
+
+def test_things_that_are_all_giants_show_a_wrong_unit_although_they_are_within_reach():
+    class Names:
+        name = "names"
+
+        def detect(self, observation, settings):
+            return [Candidate(truth.box, chances={"cup": 0.9}) for truth in shot().truths]
+
+    for factor, has_poses in ((1, True), (3.3, False)):
+        line = Pipeline(PaintModel(), PipelineSettings(max_distance=5), detectors=[Names()])
+        result = next(line.feed(replace(plain(), depth=shot().depth * factor).messages()))
+        assert [found.placement is not None for found in result.detections] == [has_poses] * 2
+    assert "usual size" in result.no_pose.message
 
 
 def test_a_cloud_in_another_unit_or_frame_is_named():

@@ -52,9 +52,7 @@ def test_any_name_is_understood(text, meaning):
     assert str(parse_query(text, ["cup", "monitor"], listed=[])) == meaning
 
 
-@pytest.mark.parametrize(
-    "text", ["not the abacus", "the cup behind the laptop", "two cups", "a big cup", "my abacus"]
-)
+@pytest.mark.parametrize("text", ["not the abacus", "the cup above the laptop", "an empty cup", "my abacus"])
 def test_what_cannot_be_honoured_is_still_refused(text):
     with pytest.raises(NotUnderstoodError):
         parse_query(text, ["cup"], listed=[])

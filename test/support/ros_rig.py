@@ -82,7 +82,7 @@ class Rig:
         if not rclpy.ok():
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         self.namespace = f"/rig_{os.getpid()}_{next(_numbers)}"
-        own = ["clock", "diagnostics", *["tf", "tf_static"] * own_tree]
+        own = ["clock", "diagnostics", "map", *["tf", "tf_static"] * own_tree]
         rules = [*(f"/{name}:={name}" for name in own), f"__ns:={self.namespace}"]
         self.ros_arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
         self.node = rclpy.create_node("rig", cli_args=self.ros_arguments, start_parameter_services=False)

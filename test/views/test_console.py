@@ -1,10 +1,12 @@
 import contextlib
 import itertools
 import json
+import shutil
 import socket
 import threading
 import time
 from http.client import HTTPConnection
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -242,3 +244,26 @@ class TestThePage(ConsoleCases):
     def server(self, tmp_path):
         yield (server := Server(model_file(tmp_path)))
         server.stop()
+
+
+def test_the_map_is_shown_and_answers_questions(page, engine, tmp_path):
+    with contextlib.closing(
+        Engine(ModelStore(engine.store.path), EngineSettings(map_file=str(tmp_path / "m")))
+    ) as own:
+        shutil.copy(Path(__file__).parents[1] / "scene/map-1.json", tmp_path / "m")
+        own.keep_map()
+        with Console(own, port=0) as console:
+            page.goto(console.url)
+            expect(page.locator(".remembered .name")).to_have_text(
+                ["red cup", "green bottle", "blue box", "red cup"]
+            )
+            expect(page.locator("#plan .spot")).to_have_count(4)
+            assert page.locator(".remembered img").first.evaluate("image => image.naturalWidth") == 64
+            for text, answer in (
+                ("something green", "remembers one bottle"),
+                ("<b>not</b>", "cannot honour"),
+            ):
+                page.fill("#map-query", text)
+                page.press("#map-query", "Enter")
+                expect(page.locator("#map-status")).to_contain_text(answer)
+            expect(page.locator("#map-view")).to_be_hidden()

@@ -9,6 +9,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from lkcat.compute.linear import Floats
 from lkcat.model.prediction import Prediction
 from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Mask
@@ -42,6 +43,8 @@ class Candidate:
     """The probability of some names, each on its own, to be weighed with the model's answer."""
     recognised: Mapping[str, float] = field(default_factory=dict)
     """The part in `chances` of the model's own finder, which rests on views and not on a name."""
+    points: Floats | None = field(default=None, repr=False)
+    """Those of the depth image that gave it its place, in that image's frame."""
 
     @property
     def accepted(self) -> set[str]:

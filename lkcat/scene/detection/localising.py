@@ -10,6 +10,7 @@ import numpy as np
 from lkcat.pictures.box import Box
 from lkcat.scene.detection.depth.scene import HOLE, MOVED, DepthScene
 from lkcat.scene.detection.detector import Candidate
+from lkcat.scene.detection.learned.things import thing_called
 from lkcat.scene.geometry.body import fit_body
 from lkcat.scene.sensors.observation import Lack, NoPose, Observation
 
@@ -17,6 +18,7 @@ _SAME_OBJECT = 0.5  # IoU from which a segment is the object of a box.
 _MIN_CELLS, _MIN_FILLED = 4, 0.1  # With depth, in the middle half of a box: their number, and their share.
 _FRONT = 30  # The percentile of those depths that is the object's front.
 _LEAST_SIZE = 0.025  # Metres. Depth in centimetres that is read as millimetres makes a bottle smaller.
+_GIANT, _GIANTS = 2.5, 2  # Times its usual size, and how many such things show a wrong unit.
 _THICKNESS = 0.6  # How far the object reaches from there, as a share of the box's longer side.
 _OFF_THE_ROOM = 0.25  # Share of those points off tables and walls, from which only they are the object.
 _ALL_HOLES = NoPose(
@@ -30,13 +32,33 @@ def localise_all(
 ) -> tuple[list[Candidate], NoPose | None]:
     """The candidates with their places, and why the frame has none, where depth hides all that it shows."""
     found = [_localise(candidate, observation, scene) for candidate in candidates]
+    if fault := _all_too_large(found):
+        return _without_poses(found, fault)
     if scene is None or scene.segmentation.objects:
         return found, observation.no_depth
     placed = sum(one.optical is not None for one in found)
     wrong = [one.no_pose for one in found if one.no_pose and one.no_pose.implausible]
     if len(wrong) > placed:
-        return [replace(one, optical=None, no_pose=wrong[0]) for one in found], wrong[0]
+        return _without_poses(found, wrong[0])
     return found, _ALL_HOLES if not placed and any(one.no_pose is HOLE for one in found) else None
+
+
+def _without_poses(candidates: list[Candidate], fault: NoPose) -> tuple[list[Candidate], NoPose]:
+    return [replace(one, optical=None, no_pose=fault) for one in candidates], fault
+
+
+def _all_too_large(candidates: list[Candidate]) -> NoPose | None:
+    """One thing may be a giant of its kind, but not all that are recognised."""
+    ratios = {
+        (name, one.optical.centre): max(one.optical.size) / thing.size
+        for one in candidates
+        for name in one.accepted
+        if one.optical and (thing := thing_called(name))
+    }
+    if len({centre for _, centre in ratios}) < _GIANTS or (least := min(ratios.values())) < _GIANT:
+        return None
+    reason = f"depth makes all things {least:.1f} times their usual size or more; check depth_unit"
+    return NoPose(Lack.DEPTH, reason, True)
 
 
 def _localise(candidate: Candidate, observation: Observation, scene: DepthScene | None) -> Candidate:
@@ -48,11 +70,13 @@ def _localise(candidate: Candidate, observation: Observation, scene: DepthScene 
     box = candidate.box
     segment = max(scene.candidates, key=lambda other: other.box.iou(box), default=None)
     if segment and segment.optical and segment.box.iou(box) > _SAME_OBJECT:
-        found = Candidate(box, segment.mask_in(box, (box.height, box.width)), segment.optical)
+        found = Candidate(
+            box, segment.mask_in(box, (box.height, box.width)), segment.optical, points=segment.points
+        )
     else:
         found = _in_the_middle(box, scene)
     mask = found.mask if candidate.mask is None else candidate.mask
-    return replace(candidate, mask=mask, optical=found.optical, no_pose=found.no_pose)
+    return replace(candidate, mask=mask, optical=found.optical, no_pose=found.no_pose, points=found.points)
 
 
 def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
@@ -83,7 +107,7 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
     if scene.has_changed(points):
         return Candidate(box, no_pose=MOVED)
     place = fit_body(points, surface.normals[area][own], scene.segmentation.up, None)
-    return Candidate(box, own, place.moved(scene.depth.motion))
+    return Candidate(box, own, place.moved(scene.depth.motion), points=points)
 
 
 def _implausible(box: Box, reason: str) -> Candidate:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from lkcat.scene.geometry.rigid import Matrix, Quaternion, Vector, move, quaternion, vector
 
@@ -20,7 +24,7 @@ class Placement:
     supported: bool = True
     """False when no support was seen, as for a thing held in a hand; z is then the picture's up."""
 
-    @property
+    @cached_property
     def centre(self) -> Vector:
         return vector(self.pose[:3, 3])
 
@@ -33,6 +37,13 @@ class Placement:
         """The plane that it stands on: a x + b y + c z + d = 0, with (a, b, c) the unit vector up."""
         up = self.pose[:3, 2]
         return (*vector(up), float(self.size[2] / 2 - up @ self.pose[:3, 3])) if self.supported else None
+
+    def holds(self, point: Vector, margin: float = 0.0) -> bool:
+        """Whether a point lies within its body, or so many metres beyond."""
+        if math.dist(point, self.centre) > max(self.size) + 2 * margin:
+            return False
+        local = np.subtract(point, self.centre) @ self.pose[:3, :3]
+        return bool((2 * (np.abs(local) - margin) < self.size).all())
 
     def moved(self, motion: Matrix) -> Placement:
         return replace(self, position=vector(move(motion, self.position)), pose=motion @ self.pose)

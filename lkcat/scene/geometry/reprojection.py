@@ -90,7 +90,7 @@ def _density(means: Floats) -> float:
     taken = (means > 0).view(np.uint8)
     near = means >= cv2.sumElems(means)[0] / max(cv2.countNonZero(taken), 1)
     around = cv2.dilate(near.view(np.uint8) & taken, _NEIGHBOURS)
-    return cv2.countNonZero(around & taken) / max(cv2.countNonZero(around), 1)
+    return cv2.countNonZero(cv2.bitwise_and(around, taken)) / max(cv2.countNonZero(around), 1)
 
 
 @inline

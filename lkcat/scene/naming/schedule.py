@@ -26,6 +26,10 @@ class Focus:
     """Further names for the detector, which cost no classification."""
     weak: bool = False
     """Also report the candidates that get no name."""
+    least: float = 1.0
+    """The confidence that names an object, where that is under the setting."""
+    surfaces: bool = False
+    """Tell tables from the floor even without transforms."""
 
     @property
     def names(self) -> frozenset[str]:

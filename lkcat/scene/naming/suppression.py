@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from lkcat.scene.tracking.track import Track
@@ -11,6 +12,7 @@ _DUPLICATE = 0.6  # Share of the smaller of two boxes within the other.
 _PART_WITHIN, _WHOLE_LARGER = 0.8, 1.5  # Share of a part within its whole, and the ratio of their areas.
 _SAME_BOX, _SAME_NAME = 0.7, 0.5  # IoU from which two of the networks' boxes are one: any, and of one name.
 _NESTED = 0.9  # The same for the share of one within another of its name.
+_HANDLE_SHARE, _HANDLE_M = 0.15, 0.03  # Of its cup's volume, and how far beyond that its centre lies.
 _KNOWN = 0.1  # The chance from which the networks have a part in a name.
 
 
@@ -30,7 +32,17 @@ def distinct_objects(tracks: Sequence[Track], weak: bool = False) -> list[Track]
             )
         if not is_spare:
             kept.append(track)
-    return kept
+    named = [track for track in kept if track.category and track.candidate.optical]
+    return [track for track in kept if not any(_lies_within(track, other) for other in named)]
+
+
+def _lies_within(track: Track, whole: Track) -> bool:
+    """As the inside or the handle of a cup does, which depth at times shows apart from the rest."""
+    own, other = track.candidate.optical, whole.candidate.optical
+    if not (own and other and track.category == whole.category):
+        return False
+    share = math.prod(own.size) / max(math.prod(other.size), 1e-12)
+    return share < 1 and other.holds(own.centre, _HANDLE_M * (share < _HANDLE_SHARE))
 
 
 def _merit(track: Track) -> tuple[bool, float]:

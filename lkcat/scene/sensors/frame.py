@@ -15,6 +15,7 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Metres, Pixels
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.reprojection import Cloud
+from lkcat.scene.geometry.rigid import Matrix
 from lkcat.scene.geometry.transforms import Transform
 
 
@@ -74,7 +75,20 @@ class Boxes:
     """For each box, where the node gives any."""
 
 
-Context = Depth | Boxes | Camera | DepthCamera | Transform
+@dataclass(frozen=True, eq=False)
+class Costmap:
+    """An occupancy grid of the floor."""
+
+    frame_id: str
+    origin: Matrix
+    """The pose of its first cell's corner."""
+    resolution: float
+    """Metres along a cell."""
+    costs: NDArray[np.int8]
+    """Rows along y, columns along x: 0 is free, 100 occupied, and -1 unknown."""
+
+
+Context = Depth | Boxes | Camera | DepthCamera | Transform | Costmap
 """Any message that is not a frame."""
 Message = Frame | Context
 

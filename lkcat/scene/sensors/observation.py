@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lkcat.pictures.box import Box
 from lkcat.scene.geometry.camera import Camera
-from lkcat.scene.geometry.rigid import Matrix, move
+from lkcat.scene.geometry.rigid import Matrix, Vector, move
 from lkcat.scene.geometry.surface import NEAREST, Surface
 from lkcat.scene.sensors.frame import Boxes, Depth, Frame
 from lkcat.scene.sensors.thumbnail import Thumbnail
@@ -60,6 +61,18 @@ class PairedDepth:
         return self.surface.camera.project(in_front)
 
 
+class World(NamedTuple):
+    """The frame in which objects are remembered, and the robot in it."""
+
+    frame: str
+    correction: Matrix
+    """Takes the fixed frame's points there. It jumps when the robot finds out where it is."""
+    base: Vector | None
+    """The robot's base, where the transforms have one."""
+    floor: float | None
+    """Its z, where z is up."""
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     """Its pixels and its optical frame are those of the rectified, upright camera."""
@@ -81,6 +94,8 @@ class Observation:
     """Those of another node, moved to this frame; None while none arrive."""
     view: View
     """The way back to the frame as it arrived."""
+    world: World | None
+    """Set exactly when `pose` is."""
 
     def clipped(self, box: Box) -> Box:
         return box.intersection(Box(0, 0, *self.thumbnail.frame_size))

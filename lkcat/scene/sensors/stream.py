@@ -12,14 +12,14 @@ import numpy as np
 from lkcat.errors import MAX_CATEGORIES, InputError
 from lkcat.scene.geometry.camera import Camera
 from lkcat.scene.geometry.rectification import pinhole_for
-from lkcat.scene.geometry.rigid import Matrix
+from lkcat.scene.geometry.rigid import Matrix, vector
 from lkcat.scene.geometry.surface import Surface
 from lkcat.scene.geometry.transforms import Transform, TransformBuffer, TransformError, frame_name
 from lkcat.scene.sensors.flow import camera_motion, moved_box, picture_motion
-from lkcat.scene.sensors.frame import Boxes, Context, Depth, DepthCamera, Frame
+from lkcat.scene.sensors.frame import Boxes, Context, Costmap, Depth, DepthCamera, Frame
 from lkcat.scene.sensors.inbox import Inbox
 from lkcat.scene.sensors.mounting import quarter_turns, up_in_camera
-from lkcat.scene.sensors.observation import Lack, NoPose, Observation, PairedDepth
+from lkcat.scene.sensors.observation import Lack, NoPose, Observation, PairedDepth, World
 from lkcat.scene.sensors.registration import register_depth
 from lkcat.scene.sensors.repeats import Repeats
 from lkcat.scene.sensors.thumbnail import Thumbnail
@@ -52,6 +52,7 @@ class CameraStream:
         self._boxes: Inbox[Boxes] = Inbox(_KEPT_FRAMES)
         self.labels: tuple[str, ...] = ()
         """All that another node has given its boxes so far."""
+        self.costmap: Costmap | None = None
         self._camera: Camera | None = None
         self._depth_camera: Camera | None = None
         self._view: tuple[object, View] = None, View(0, 0)
@@ -67,6 +68,8 @@ class CameraStream:
                 self._camera = message
             case DepthCamera():
                 self._depth_camera = message.camera
+            case Costmap():
+                self.costmap = message
             case Transform():
                 self.transforms.add(message)
             case Depth():
@@ -123,7 +126,8 @@ class CameraStream:
         paired = self._pair_depth(frame, view, fixed, pose, settings)
         depth, no_depth = (None, paired) if isinstance(paired, NoPose) else (paired, None)
         lap, boxes = self.laps.current.number, self._pair_boxes(view, settings)
-        return Observation(upright, thumbnail, lap, optical, fixed, pose, depth, no_depth, boxes, view)
+        world = None if pose is None else self._world(optical, fixed, pose, frame.stamp)
+        return Observation(upright, thumbnail, lap, optical, fixed, pose, depth, no_depth, boxes, view, world)
 
     def _advance(self, frame: Frame, settings: PipelineSettings) -> None:
         self.laps.advance(frame.stamp)
@@ -139,9 +143,19 @@ class CameraStream:
 
     def _fixed_frame(self, optical: str, settings: PipelineSettings) -> str:
         above = self.transforms.ancestors(optical)[1:]
-        return frame_name(settings.fixed_frame) or next(
-            (name for name in above if name.rpartition("/")[2] == "odom"), above[-1] if above else ""
-        )
+        return frame_name(settings.fixed_frame) or _called(above, "odom") or (above[-1] if above else "")
+
+    def _world(self, optical: str, fixed: str, pose: Matrix, stamp: int) -> World:
+        """The map is the fixed frame itself, unless a frame called map lies above that."""
+        frame = _called(self.transforms.ancestors(fixed), "map") or fixed
+        correction = self.transforms.roughly(frame, fixed, stamp)
+        frame, correction = (fixed, np.eye(4)) if correction is None else (frame, correction)
+        chain = self.transforms.ancestors(optical)
+        name = _called(chain, "base_footprint") or _called(chain, "base_link")
+        placed = self.transforms.roughly(frame, name, stamp) if name else None
+        base = None if placed is None else vector(placed[:3, 3])
+        floor = None if up_in_camera(pose) is None else base[2] if base else 0.0
+        return World(frame, correction, base, floor)
 
     def _turns(self, frame: Frame, settings: PipelineSettings) -> int:
         if settings.rotate != "auto":
@@ -194,6 +208,11 @@ class CameraStream:
             age = (frame.stamp - depth.stamp) / SECOND
             return NoPose(Lack.DEPTH, f"depth is {age:.3f} s old, and the camera's motion since is unknown")
         return PairedDepth(registered, surface, camera, up_in_camera(taken), then, motion)
+
+
+def _called(frames: list[str], name: str) -> str:
+    """The first of that name, with or without a robot's prefix."""
+    return next((frame for frame in frames if frame.rpartition("/")[2] == name), "")
 
 
 def _view_of(info: Camera | None, width: int, height: int, turns: int, settings: PipelineSettings) -> View:

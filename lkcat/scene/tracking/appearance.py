@@ -14,6 +14,7 @@ from lkcat.pictures.colours import colour_names, colour_shares
 from lkcat.pictures.pixels import Image, Mask
 from lkcat.pictures.resize import resize
 from lkcat.scene.detection.detector import Candidate
+from lkcat.scene.geometry.rigid import Vector, vector
 from lkcat.scene.sensors.thumbnail import Thumbnail
 
 _SIDE = 16
@@ -60,9 +61,13 @@ class Appearance:
     def has_changed_from(self, earlier: Appearance) -> bool:
         return bool(np.abs(self.patch.astype(np.int16) - earlier.patch).mean() > _CHANGED)
 
-    def is_another_object_than(self, earlier: Appearance) -> bool:
-        """Whether its mean colour is quite another."""
-        if not (self.inside.any() and earlier.inside.any()):
-            return False
-        shift = self.patch[self.inside].mean(axis=0) - earlier.patch[earlier.inside].mean(axis=0)
-        return bool(np.ptp(shift) > _OTHER_HUE or np.abs(shift).min() > _OTHER_BRIGHTNESS)
+    @cached_property
+    def tint(self) -> Vector:
+        """Its mean colour."""
+        return vector(cv2.mean(self.patch, self.inside.view(np.uint8) if self.inside.any() else None)[:3])
+
+
+def is_another_tint(a: Vector, b: Vector) -> bool:
+    """Whether two mean colours are too far apart for one object."""
+    shift = [one - other for one, other in zip(a, b, strict=True)]
+    return max(shift) - min(shift) > _OTHER_HUE or min(map(abs, shift)) > _OTHER_BRIGHTNESS

@@ -11,7 +11,7 @@ from lkcat.model.model import Model
 from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.sensors.observation import Observation
 from lkcat.scene.sensors.thumbnail import Thumbnail
-from lkcat.scene.tracking.appearance import Appearance
+from lkcat.scene.tracking.appearance import Appearance, is_another_tint
 from lkcat.scene.tracking.association import associate
 from lkcat.scene.tracking.evidence import Evidence, renaming
 from lkcat.scene.tracking.motion import expect
@@ -107,5 +107,5 @@ def _is_swapped(track: Track, candidate: Candidate, appearance: Appearance, over
     return (
         bool(track.evidence.category)
         and is_comparable
-        and appearance.is_another_object_than(track.appearance)
+        and is_another_tint(appearance.tint, track.appearance.tint)
     )

@@ -1,31 +1,28 @@
-"""What a fetch request means: "Bring me the nearest red mug, please" as categories, colours and an order.
+"""What a request means: "Bring me two red mugs next to the laptop, please" as a `Query`.
 
-Every word is either understood or refused by name, since a dropped "not" or "behind" would send
+Every word is either understood or refused by name, since a dropped "not" or "above" would send
 the robot to the wrong object. A category's name wins over the grammar.
 """
 
 from __future__ import annotations
 
-import difflib
 import functools
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from enum import Enum
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from lkcat.errors import MAX_QUERY_LENGTH, InputError
 from lkcat.model.model import Model
 from lkcat.scene.detection.learned.things import thing_called, things
 from lkcat.scene.detection.learned.words import is_english
-from lkcat.scene.settings import PipelineSettings
-from lkcat.scene.world.query import Order, Query, Wanted
+from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
+from lkcat.scene.world.lexicon import advice, hint_for, lexicon_of
+from lkcat.scene.world.query import ANYTHING, Order, Query, Relation, Wanted
+from lkcat.scene.world.words import CONTAINERS, DELIVERING, GRAMMAR, SURFACES, Role, Words, plural, split
 
-Words = tuple[str, ...]
-
-_HINTS, _SIMILAR_SPELLING = 3, 0.65
-"""How many names are suggested for an unknown one, and their least `difflib` ratio."""
-_LEXICONS = 8
+_MOST_CONTENTS = 3
+"""Words, as in "hot green tea"."""
 
 
 class NotUnderstoodError(InputError):
@@ -40,112 +37,16 @@ class NoWordError(UnknownCategoryError):
     """A name with something in it that is no word, and so can never be found."""
 
 
-class _Role(Enum):
-    FILLER, ARTICLE, COLOUR, ORDER, OR, COMMA, REFUSED = range(7)
-
-
 class _Token(NamedTuple):
     text: str
-    role: _Role | None = None
+    role: Role | None = None
     value: str = ""
     name: str | None = None
 
 
-def _words(text: str) -> Words:
-    """Words and symbols, without letter case, sentence marks or the separators of `coffee_cup`."""
-    folded = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
-    return tuple(re.findall(r"[^\W_]+(?:'[^\W_]+)*|[^\s_.!?;:\"'()\u201c\u201d\u2018\ufeff-]", folded))
-
-
-def _phrases(role: _Role, listed: str, value: str = "") -> dict[Words, tuple[_Role, str]]:
-    return {_words(phrase): (role, value or phrase.strip()) for phrase in listed.split("|")}
-
-
-_GRAMMAR = {
-    **_phrases(
-        _Role.FILLER,
-        "fetch|bring|get|find|grab|give|hand|pass|take|show|locate|pick up|pick|look for|search for|go|"
-        "go and|where is|where's|where are|is there|do you see|me|us|for me|for us|to me|to us|please|"
-        "kindly|now|thanks|thank you|can you|could you|would you|will you|can i have|"
-        "could i have|may i have|can i get|i want|i need|i would like|i'd like|i want you to|i need you to|"
-        "hey|hi|hello|ok|okay|robot|um|uh|just|either",
-    ),
-    **_phrases(_Role.ARTICLE, "a|an|the|some|any|one|1|one of the|a pair of|the pair of"),
-    **_phrases(_Role.COLOUR, "red|orange|yellow|green|blue|purple|pink|brown|black|white|grey"),
-    **_phrases(_Role.COLOUR, "gray", "grey"),
-    **_phrases(_Role.COLOUR, "violet", "purple"),
-    **_phrases(_Role.ORDER, "nearest|closest|nearest to you|closest to you", "nearest"),
-    **_phrases(_Role.ORDER, "farthest|furthest", "farthest"),
-    **_phrases(_Role.ORDER, "leftmost|left most|left|on the left", "leftmost"),
-    **_phrases(_Role.ORDER, "rightmost|right most|on the right", "rightmost"),
-    **_phrases(_Role.OR, "or"),
-    **_phrases(_Role.COMMA, ","),
-    **_phrases(
-        _Role.REFUSED,
-        "not|no|don't|never|except|but|without|my|your|his|her|our|their|this|that|other|another|and|all|"
-        "behind|beside|next to|near|under|above|on|in|from|with|of",
-    ),
-}
-
-# Everyday words for one thing. Each stands for the first of its row that the model knows.
-_SAME_THING = (
-    ("cup", "mug", "coffee cup", "coffee mug", "tea cup", "teacup"),
-    ("phone", "telephone"),
-    ("mobile phone", "cell phone", "cellphone", "smartphone"),
-    ("laptop", "laptop computer"),
-    ("mouse", "computer mouse"),
-    ("keyboard", "computer keyboard"),
-    ("monitor", "screen", "computer monitor"),
-    ("backpack", "back pack", "rucksack"),
-    ("trash can", "bin", "wastebasket"),
-)
-_IRREGULAR = {"mouse": "mice", "knife": "knives", "shelf": "shelves", "person": "people"}
-
-
-def _inflections(words: Words) -> Iterator[Words]:
-    """The plural of a name, and its singular in case the folder was called `cups`."""
-    *head, last = words
-    forms = [_IRREGULAR.get(last, last + "s"), last + "es", re.sub("y$", "ies", last)]
-    forms += [re.sub("ies$", "y", last), re.sub("(?<=[^s])s$", "", last), re.sub("(?<=[sxho])es$", "", last)]
-    return ((*head, form) for form in forms if (form,) not in _GRAMMAR)
-
-
-@functools.lru_cache(_LEXICONS)
-def _lexicon(
-    names: tuple[str, ...], synonyms: tuple[tuple[str, str], ...], listed: tuple[str, ...] | None
-) -> dict[Words, str]:
-    """Every way to say each name. An earlier way wins: the name, the model's synonyms, everyday words.
-
-    With `listed`, those names follow, and then all everyday things.
-    """
-    lexicon: dict[Words, str] = {}
-
-    def add(pairs: Iterable[tuple[str, str]]) -> None:
-        spelled = [(words, name) for text, name in pairs if (words := _words(text))]
-        inflected = [(form, name) for words, name in spelled for form in _inflections(words)]
-        for words, name in spelled + inflected:
-            lexicon.setdefault(words, name)
-
-    add((name, name) for name in names)
-    add((word, name) for word, name in synonyms if name in names)
-    for row in _SAME_THING:
-        known = [lexicon[words] for words in map(_words, row) if words in lexicon]
-        add((word, name) for name in known[:1] for word in row)
-    if listed is not None:
-        for group in (names, listed):
-            add((name, name) for name in group)
-            add((word, name) for name in group if (thing := thing_called(name)) for word in thing.names)
-        add((word, word) for thing in things() for word in thing.names if not _is_filler(word))
-    return lexicon
-
-
-def _is_filler(word: str) -> bool:
-    return _GRAMMAR.get(_words(word), (None,))[0] is _Role.FILLER
-
-
 @functools.cache
 def _words_of_things() -> frozenset[str]:
-    return frozenset(word for thing in things() for name in thing.names for word in _words(name))
+    return frozenset(word for thing in things() for name in thing.names for word in split(name))
 
 
 def _with_new_name(clause: list[_Token], names: list[str]) -> list[_Token]:
@@ -157,7 +58,7 @@ def _with_new_name(clause: list[_Token], names: list[str]) -> list[_Token]:
     places = [index for index, token in enumerate(clause) if token.role is None]
     run = clause[places[0] : places[-1] + 1] if places else []
     strange = {token.text for token in run if token.role is None and token.name is None}
-    is_phrase = all(token.role is None or token.text == "of" for token in run)
+    is_phrase = all(token.role in (None, Role.NUMBER) or token.text == "of" for token in run)
     if not (is_phrase and (strange or len(run) > 1)):
         return clause
     is_qualified = run[-1].name or any(token.name in names for token in run)
@@ -169,19 +70,26 @@ def _with_new_name(clause: list[_Token], names: list[str]) -> list[_Token]:
 
 def _tokens(words: Words, lexicon: Mapping[Words, str]) -> Iterator[_Token]:
     """The longest name or phrase at each place. A word such as "orange" can be both."""
-    longest = max(map(len, [*lexicon, *_GRAMMAR]))
+    longest = max(map(len, [*lexicon, *GRAMMAR]))
     start = 0
     while start < len(words):
         spans = (words[start : start + length] for length in range(longest, 0, -1))
-        span = next((s for s in spans if s in lexicon or s in _GRAMMAR), words[start : start + 1])
-        role, value = _GRAMMAR.get(span, (None, ""))
+        span = next((s for s in spans if s in lexicon or s in GRAMMAR), words[start : start + 1])
+        role, value = GRAMMAR.get(span, (None, ""))
+        if role is None and len(span) == 1 and span[0].isascii() and span[0].isdecimal():
+            role, value = (Role.NUMBER, str(int(span[0]))) if 1 < int(span[0]) <= MAX_OBJECTS else (None, "")
         yield _Token(" ".join(span), role, value, lexicon.get(span))
         start += len(span)
 
 
 def _clauses(tokens: list[_Token]) -> list[list[_Token]]:
-    """The alternatives. A comma separates only a list that has an "or", or it would mean "and"."""
-    separators = (_Role.OR, _Role.COMMA) if any(t.role is _Role.OR for t in tokens) else ()
+    """The alternatives. A comma separates only a list that has an "or", or it would mean "and".
+
+    All cups and bottles are all things that are a cup or a bottle.
+    """
+    if any(token.role is Role.EVERY for token in tokens):
+        tokens = [token._replace(role=Role.OR) if token.text == "and" else token for token in tokens]
+    separators = (Role.OR, Role.COMMA) if any(t.role is Role.OR for t in tokens) else ()
     clauses: list[list[_Token]] = [[]]
     for token in tokens:
         if token.role in separators:
@@ -195,36 +103,19 @@ def _noun(clause: list[_Token], names: list[str], lexicon: Mapping[Words, str]) 
     """The token that names the object, once every other word of the clause is accounted for."""
     named = [token for token in clause if token.name is not None]
     noun = max(reversed(named), key=lambda token: token.role is None, default=None)
-    stray = [t for t in clause if t is not noun and t.role in (None, _Role.REFUSED)]
+    stray = [t for t in clause if t is not noun and t.role in (None, Role.REFUSED, Role.RELATION)]
     if not stray:
         return noun
     text = " ".join(token.text for token in stray)
     if noun is None and all(token.role is None for token in stray):
-        raise UnknownCategoryError(f"unknown category {text!r}{_advice(text, names, lexicon)}")
+        raise UnknownCategoryError(f"unknown category {text!r}{advice(text, names, lexicon)}")
     raise NotUnderstoodError(
-        f"cannot honour {text!r}: ask for a category, with a colour or nearest, farthest, leftmost or "
-        "rightmost if you like, or teach the object under a name of its own"
+        f"cannot honour {text!r}: ask for a category by its number, colour, size or place, "
+        "or teach the object under a name of its own"
     )
 
 
-def _advice(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
-    if not names:
-        return "; the model knows nothing yet, so teach it first"
-    hint = _hint(text, names, lexicon)
-    return f"{hint}{' Known' if hint else '; known'}: {', '.join(names)}"
-
-
-def _hint(text: str, names: list[str], lexicon: Mapping[Words, str]) -> str:
-    spellings = {" ".join(words): name for words, name in lexicon.items()}
-    close = [
-        spellings[s]
-        for s in difflib.get_close_matches(text, spellings, n=2 * _HINTS, cutoff=_SIMILAR_SPELLING)
-    ]
-    close += [name for name in names if set(_words(name)) & set(text.split())]
-    return f"; did you mean {' or '.join(list(dict.fromkeys(close))[:_HINTS])}?" if close else ""
-
-
-def _only(role: _Role, tokens: Iterable[_Token]) -> str:
+def _only(role: Role, tokens: Iterable[_Token]) -> str:
     values = list(dict.fromkeys(token.value for token in tokens if token.role is role))
     if len(values) > 1:
         raise NotUnderstoodError(f"cannot honour both {values[0]!r} and {values[1]!r}: ask for one of them")
@@ -232,8 +123,147 @@ def _only(role: _Role, tokens: Iterable[_Token]) -> str:
 
 
 def _same(name: str, others: Iterable[str]) -> Iterator[str]:
-    meaning = thing_called(name) or _words(name)
-    return (other for other in others if (thing_called(other) or _words(other)) == meaning)
+    meaning = thing_called(name) or split(name)
+    return (other for other in others if (thing_called(other) or split(other)) == meaning)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Reads requests against the names of one model. See `parse_query`."""
+
+    names: list[str]
+    kinds: Mapping[str, str]
+    listed: Sequence[str] | None
+    lexicon: Mapping[Words, str]
+    is_word: Callable[[str], bool]
+
+    def wanted(self, name: str, colour: str = "") -> Wanted:
+        particular = (own for own, kind in self.kinds.items() if kind == name)
+        return Wanted(name, frozenset([name, *particular, *_same(name, self.listed or ())]), colour)
+
+    def request(self, tokens: list[_Token]) -> Query:
+        """Things, and then where they are. A relation is that of the thing that was named just before it."""
+        starts = [at for at, token in enumerate(tokens) if token.role is Role.RELATION and not token.name]
+        ends = [*starts, len(tokens)]
+        query = self._things(tokens[: ends[0]])
+        for start, end in zip(starts, ends[1:], strict=True):
+            if not (surface := self._surface(tokens[start], tokens[start + 1 : end])):
+                if not any(token.name or token.role in (None, Role.ANY) for token in tokens[start + 1 : end]):
+                    raise NotUnderstoodError(f"cannot honour {tokens[start].text!r} without a thing after it")
+                query = _related(query, tokens[: start + 1])
+                return replace(query, landmark=self._landmark(tokens[start + 1 :]))
+            if query.surface not in ("", surface):
+                raise NotUnderstoodError(f"cannot honour both {query.surface!r} and {surface!r}")
+            query = replace(query, surface=surface)
+        return query
+
+    def _landmark(self, tokens: list[_Token]) -> Query:
+        landmark = self.request(tokens)
+        if landmark.count or any(token.role is Role.EVERY for token in tokens):
+            raise NotUnderstoodError(f"cannot honour a number of {plural(str(landmark))} as a landmark")
+        return replace(landmark, another=False)  # No object is its own landmark anyway.
+
+    def _surface(self, relation: _Token, tokens: list[_Token]) -> str:
+        words = [token for token in tokens if token.role not in (Role.FILLER, Role.ARTICLE, Role.COMMA)]
+        if relation.value not in ("on", "from") or len(words) != 1 or words[0].name in self.names:
+            return ""
+        return SURFACES.get(words[0].text, "")
+
+    def _things(self, tokens: list[_Token]) -> Query:
+        tokens, contents = _without_contents(tokens)
+        alternatives: list[Wanted] = []
+        modifiers: list[_Token] = []
+        waiting: list[str] = []  # the "red" of "a red or blue cup"
+        carried: list[str] = []  # the "red" of "a red cup or bottle"
+        is_plural = False
+        for number, clause in enumerate(_clauses(tokens)):
+            noun = _noun(clause := self._with_any_name(clause), self.names, self.lexicon)
+            rest = [token for token in clause if token is not noun]
+            fresh_start = any(token.role in (Role.ARTICLE, Role.NUMBER) for token in rest)
+            modifiers += rest
+            if number and fresh_start and (count := _only(Role.NUMBER, modifiers)):
+                raise NotUnderstoodError(f"cannot honour the number {count} with alternatives of another")
+            if colour := _only(Role.COLOUR, rest):
+                waiting.append(colour)
+            if noun is not None and noun.name is not None:
+                carried, waiting = waiting or ([] if fresh_start else carried), []
+                alternatives += [self.wanted(noun.name, colour) for colour in carried or [""]]
+                is_plural |= noun.text == plural(noun.text) and noun.name != plural(noun.name)
+        anything = [token for token in modifiers if token.role is Role.ANY]
+        if anything and not alternatives:
+            every_name = frozenset([*self.names, *(self.listed or ())])
+            alternatives, waiting = [Wanted(ANYTHING, every_name, c, True) for c in waiting or [""]], []
+        if not alternatives:
+            said = " ".join(token.text for token in tokens)
+            raise NotUnderstoodError(f"the request {said!r} names no object; try 'fetch a cup'")
+        alternatives += [
+            alternatives[-1]._replace(colour=colour) for colour in waiting
+        ]  # "... or a blue one"
+        alternatives += self._named_after(contents, alternatives)
+        roles, order = {token.role for token in modifiers}, Order(_only(Role.ORDER, modifiers) or "best")
+        every = Role.EVERY in roles or any(token.value == "every" for token in anything)
+        return Query(
+            tuple(dict.fromkeys(alternatives)),
+            order,
+            count=int(_only(Role.NUMBER, modifiers) or 0),
+            every=every or (is_plural and order.by_size),
+            another=Role.ANOTHER in roles,
+            contents=contents,
+        )
+
+    def _named_after(self, contents: str, containers: list[Wanted]) -> list[Wanted]:
+        """A water bottle is a bottle of water."""
+        compounds = ((self.lexicon.get(split(f"{contents} {one.name}")), one.colour) for one in containers)
+        return [
+            self.wanted(name, colour)
+            for name, colour in compounds
+            if contents and name and name in self.names
+        ]
+
+    def _with_any_name(self, clause: list[_Token]) -> list[_Token]:
+        if self.listed is None:
+            return clause
+        clause = _with_new_name(clause, self.names)
+        new = (token.text for token in clause if token.name and split(token.text) not in self.lexicon)
+        for word in (word for name in new for word in name.split()):
+            if word not in _words_of_things() and not self.is_word(word):
+                hint = hint_for(word, self.names, self.lexicon) or "; teach the object"
+                raise NoWordError(f"{word!r} is no word that the detector knows{hint}")
+        return clause
+
+
+def _without_contents(tokens: list[_Token]) -> tuple[list[_Token], str]:
+    """The tokens without the "of water" of a container, and those contents."""
+    for at, (container, word) in enumerate(pairwise(tokens), 2):
+        last = container.text.rpartition(" ")[2]
+        if word.text == "of" and container.name and last in {*CONTAINERS, *map(plural, CONTAINERS)}:
+            ends = (end for end in range(at, len(tokens)) if tokens[end].role not in (None, Role.COLOUR))
+            end = next(ends, len(tokens))
+            words = [token.text for token in tokens[at:end]]
+            if 0 < len(words) <= _MOST_CONTENTS and all(text.replace(" ", "").isalpha() for text in words):
+                return [*tokens[: at - 1], *tokens[end:]], " ".join(words)
+    return tokens, ""
+
+
+def _related(query: Query, tokens: list[_Token]) -> Query:
+    """With the relation that ends the tokens. That of "the nearest cup to" takes the place of its order."""
+    word, texts = tokens[-1], {token.text for token in tokens}
+    if word.value in ("to", "from"):
+        order, relation = (
+            (Order.NEAREST, Relation.NEAREST_TO)
+            if word.value == "to"
+            else (Order.FARTHEST, Relation.FARTHEST_FROM)
+        )
+        if query.order is not order or (texts & DELIVERING and not texts & {"me", "us"}):
+            raise NotUnderstoodError(
+                f"cannot honour {word.text!r}: say where the object is now, or leave it out"
+            )
+        return replace(query, order=Order.BEST, relation=relation)
+    if (relation := Relation(word.value)).is_superlative and query.order is not Order.BEST:
+        raise NotUnderstoodError(
+            f"cannot honour both {query.order.value!r} and {word.text!r}: ask for one of them"
+        )
+    return replace(query, relation=relation)
 
 
 def parse_query(
@@ -253,42 +283,12 @@ def parse_query(
     kinds = kinds or {}
     names = list(dict.fromkeys([*categories, *filter(None, kinds.values())]))
 
-    def wanted(name: str, colour: str = "") -> Wanted:
-        particular = (own for own, kind in kinds.items() if kind == name)
-        return Wanted(name, frozenset([name, *particular, *_same(name, listed or ())]), colour)
-
+    spellings = None if listed is None else tuple(listed)
+    lexicon = lexicon_of(tuple(names), tuple((synonyms or {}).items()), spellings)
+    reader = _Reader(names, kinds, listed, lexicon, is_word)
     if text.strip() in names:
-        return Query((wanted(text.strip()),))
-    lexicon = _lexicon(
-        tuple(names), tuple((synonyms or {}).items()), None if listed is None else tuple(listed)
-    )
-    alternatives: list[Wanted] = []
-    modifiers: list[_Token] = []
-    waiting: list[str] = []  # the "red" of "a red or blue cup"
-    carried: list[str] = []  # the "red" of "a red cup or bottle"
-    for clause in _clauses(list(_tokens(_words(text), lexicon))):
-        clause = clause if listed is None else _with_new_name(clause, names)
-        new = (token.text for token in clause if token.name and _words(token.text) not in lexicon)
-        if nonsense := [
-            w for name in new for w in name.split() if w not in _words_of_things() and not is_word(w)
-        ]:
-            hint = _hint(nonsense[0], names, lexicon)
-            raise NoWordError(
-                f"{nonsense[0]!r} is no word that the detector knows{hint or '; teach the object'}"
-            )
-        noun = _noun(clause, names, lexicon)
-        rest = [token for token in clause if token is not noun]
-        modifiers += rest
-        if colour := _only(_Role.COLOUR, rest):
-            waiting.append(colour)
-        if noun is not None and noun.name is not None:
-            fresh_start = any(token.role is _Role.ARTICLE for token in rest)
-            carried, waiting = waiting or ([] if fresh_start else carried), []
-            alternatives += [wanted(noun.name, colour) for colour in carried or [""]]
-    if not alternatives:
-        raise NotUnderstoodError(f"the request {text!r} names no object; try 'fetch a cup'")
-    alternatives += [wanted(alternatives[-1].name, colour) for colour in waiting]  # "a red cup or a blue one"
-    return Query(tuple(dict.fromkeys(alternatives)), Order(_only(_Role.ORDER, modifiers) or "best"))
+        return Query((reader.wanted(text.strip()),))
+    return reader.request(list(_tokens(split(text), lexicon)))
 
 
 def understand(

@@ -22,14 +22,16 @@ from lkcat.errors import InputError, LkcatError, StaleError
 from lkcat.model.model import Model
 from lkcat.model.view import BACKGROUND
 from lkcat.scene.fetch import FetchRequest
+from lkcat.scene.stamps import SECOND
 from lkcat.teaching.gather import MaskedCrop, view_of
 from lkcat.teaching.goal import TeachRequest
 from lkcat.views.console.access import STATIC, Handler
-from lkcat.views.console.feed import Feed, data_url, described
+from lkcat.views.console.feed import Feed, data_url, described, jpeg_url
 from lkcat.views.console.goals import ShownGoal
 from lkcat.views.explanation import explain_picture
 
 MAX_REQUEST_BYTES = 16_384
+_SHOWN_OBJECTS = 60
 HELD_VIEWS = 32
 _SHOWN_SCORES, _QUALITY = 4, 92
 
@@ -107,6 +109,30 @@ class _Api:
             raise web.HTTPNotFound(text="the model has no picture of that view")
         headers = {"Cache-Control": "private, max-age=86400"}  # an id is the hash of the picture
         return web.Response(body=jpeg, content_type="image/jpeg", headers=headers)
+
+    async def map(self, request: web.Request) -> web.Response:
+        """The first of the map's objects that answer `query`."""
+        found, objects = (
+            self._engine.list_objects(request.query.get("query", ""), limit=_SHOWN_OBJECTS),
+            self._engine.pipeline.map,
+        )
+        now, file = self._engine.pipeline.stream.laps.current.latest, self._engine.map_file
+        listed = [
+            seen.as_json()
+            | {
+                "picture": jpeg_url(seen.picture),
+                "age": (now - seen.stamp) / SECOND if now >= seen.stamp else None,
+            }
+            for seen in found.objects
+        ]
+        about = {
+            "message": found.message,
+            "total": found.total,
+            "trouble": (file and file.trouble) or objects.trouble,
+        }
+        return web.json_response(
+            {**about, "camera": objects.camera, "frame": objects.frame, "objects": listed}
+        )
 
     def fetch(self, body: _Body) -> Json:
         earlier, shown = self._shown("fetch", body), ShownGoal(next(self._numbers))
@@ -232,8 +258,11 @@ def application(engine: Engine) -> web.Application:
     slow = (api.correct, api.explain, api.forget, api.rename, api.remove_view, api.undo, api.redo)
     app = web.Application(middlewares=[_errors], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes([web.get("/", _file("index.html"))])
-    app.add_routes(web.get(f"/static/{name}", _file(name)) for name in ("console.css", "console.js"))
-    app.add_routes(web.get(f"/api/{get.__name__}", get) for get in (api.live, api.model, api.view))
+    app.add_routes(
+        web.get(f"/static/{name}", _file(name))
+        for name in ("console.css", "console.js", "elements.js", "map.js")
+    )
+    app.add_routes(web.get(f"/api/{get.__name__}", get) for get in (api.live, api.model, api.view, api.map))
     app.add_routes(
         web.post(f"/api/{do.__name__}", _posted(do, api.session, do in slow)) for do in quick + slow
     )

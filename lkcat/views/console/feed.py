@@ -24,8 +24,12 @@ WAIT_SECONDS = 0.5
 KEPT_FRAMES = 24
 
 
+def jpeg_url(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
+
+
 def data_url(image: Image, quality: int = 80) -> str:
-    return "data:image/jpeg;base64," + base64.b64encode(encode_jpeg(image, quality)).decode()
+    return jpeg_url(encode_jpeg(image, quality))
 
 
 def described(prediction: Prediction, box: Box) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from lkcat.model.catalogue import spelled_as
 from lkcat.scene.fetch import FetchGoal
 from lkcat.scene.fetch_outcome import ErrorCode
 from lkcat.scene.result import Detection, Result
-from lkcat.scene.world.query import Query, select
+from lkcat.scene.world.query import Query
+from lkcat.scene.world.selection import select
 from lkcat.workflows.replay.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -51,7 +52,13 @@ _BREAKS_OFF = "the damaged bag breaks off before"
 
 def _colour_unknown(query: Query | None, seen: list[Detection]) -> bool:
     """Whether an object of a grey camera might have the colour that is asked for."""
-    return query is not None and any(one.category in query.categories and not one.colours for one in seen)
+    return query is not None and any(query.covers(one.category) and not one.colours for one in seen)
+
+
+def _surface_unknown(query: Query | None, seen: list[Detection]) -> bool:
+    return bool(
+        query and query.surface and any(query.covers(one.category) and not one.surface for one in seen)
+    )
 
 
 def _no_frames(gaps: list[tuple[float, float]]) -> str:
@@ -76,11 +83,12 @@ class SpanCheck:
             self._wanted = wanted == (text.lower() == "anything")
         else:
             self._query = understand(text)
-        named = self._query.categories if self._query else frozenset(categories)
+        named = self._query.names if self._query else frozenset(categories)
         self.sought = named if self._wanted and not span.centre else frozenset()
         """The names that must be looked for."""
         self.ruled_out = frozenset() if self._wanted or span.centre else named
         """The categories that must be absent among the objects."""
+        self.needs_surface = bool(self._query and self._query.needs_surface)
         until = f"{span.end:g} s" if span.end < math.inf else "the end"
         statement = f"{'see' if wanted else 'not see'} {text}{' in the centre' * span.centre}"
         self._name = f"{span.name}: " * bool(span.name) + f"{statement} from {span.start:g} s to {until}"
@@ -104,6 +112,8 @@ class SpanCheck:
             miss = "objects were not looked for; check `attention` and its input, or write `where: centre`"
         elif not self._wanted and _colour_unknown(self._query, seen):
             miss = "the camera gives no colour"
+        elif not self._wanted and _surface_unknown(self._query, seen):
+            miss = "what it stands on is not known"
         else:
             self._frames, self._held = self._frames + 1, self._held + 1
             return
@@ -150,13 +160,14 @@ class FetchCheck:
         self._answer = understand(fetch.category) if fetch.category else None
         self._verdict: Verdict | None = None
         self._searched = self._unsearched = 0
-        self._is_grey = False
+        self._is_grey = self._is_afloat = False
 
     def observe(self, result: Result) -> None:
         if self._verdict or result.repeated or result.frame.arrived < self.fetch.at:
             return
         is_searched = result.searched or not result.attention  # The attention `centre` needs no detector.
         self._searched, self._unsearched = self._searched + is_searched, self._unsearched + (not is_searched)
+        self._is_afloat |= _surface_unknown(self._query, [*result.detections])
         if self._query and any(wanted.colour for wanted in self._query.alternatives):
             seen = [*result.detections, *([result.centre] if result.prediction.category else [])]
             self._is_grey |= _colour_unknown(self._query, seen)
@@ -214,4 +225,8 @@ class FetchCheck:
             return f"it takes {self._least_frames} frames to find anything"
         if self._unsearched > self._searched:
             return "objects were not looked for; check `attention` and its input"
-        return "the camera gives no colour" * self._is_grey
+        return (
+            "the camera gives no colour"
+            if self._is_grey
+            else "what it stands on is not known" * self._is_afloat
+        )

@@ -134,6 +134,7 @@ class Replay:
                 active = [check for check in self._checks if check.covers(message.arrived)]
                 self._player.engine.ruled_out = frozenset().union(*(check.ruled_out for check in active))
                 self._player.engine.sought = frozenset().union(*(check.sought for check in active))
+                self._player.engine.needs_surfaces = any(check.needs_surface for check in active)
             yield message
 
     def _centres(self) -> Iterator[Result]:

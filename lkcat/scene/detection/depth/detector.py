@@ -52,4 +52,4 @@ def _is_blind(scene: DepthScene) -> bool:
         return False
     depth = scene.depth.surface.depth
     is_seen = (depth > _CLOSE_UP) & (depth < scene.max_distance)
-    return scene.segmentation.planes < _PLANES_OF_A_ROOM or bool(is_seen.mean() < _MOSTLY)
+    return len(scene.segmentation.planes) < _PLANES_OF_A_ROOM or bool(is_seen.mean() < _MOSTLY)

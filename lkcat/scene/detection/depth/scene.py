@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lkcat.pictures.box import Box
 from lkcat.scene.detection.depth.segmentation import Segment, Segmentation
+from lkcat.scene.detection.depth.supports import Support, support_of
 from lkcat.scene.detection.detector import Candidate
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import move
@@ -71,6 +72,10 @@ class DepthScene:
         margin = np.where(self.segmentation.room[area], _BARE_SUPPORT, size) + surface.noise * distance**2
         return bool((surface.depth[area] > distance + margin).mean() > _SEEN_THROUGH)
 
+    def support_of(self, place: Placement) -> Support | None:
+        """Under a place in the present optical frame."""
+        return support_of(place.moved(self.depth.motion_back), self.segmentation.supports)
+
     def _frame_box(self, cells: Box, shift: NDArray | float = 0.0) -> Box:
         """A box of the grid in the frame, with its corners [2, 2] shifted."""
         scale = self.depth.camera.fx / self.depth.surface.camera.fx
@@ -88,7 +93,7 @@ class DepthScene:
         box = self._frame_box(found.box, shift)
         if self.has_changed(points):
             return Candidate(box, no_pose=MOVED, tentative=True)
-        return Candidate(box, found.mask, found.placement.moved(self.depth.motion))
+        return Candidate(box, found.mask, found.placement.moved(self.depth.motion), points=found.points)
 
     def _holes(self) -> list[Box]:
         if self.depth.thumbnail is not self.now and not self.depth.thumbnail.is_like(self.now):

@@ -19,6 +19,7 @@ from lkcat.pictures.box import Box
 from lkcat.pictures.pixels import Mask
 from lkcat.scene.detection.depth.patches import ALIGNED, BEFORE, BEHIND, CONCAVE, CONVEX, ROOM, split
 from lkcat.scene.detection.depth.planes import Plane, find_planes, on_planes
+from lkcat.scene.detection.depth.supports import Support
 from lkcat.scene.geometry.body import fit_body
 from lkcat.scene.geometry.placement import Placement
 from lkcat.scene.geometry.rigid import axes
@@ -93,8 +94,13 @@ class Segmentation:
     up: NDArray[np.float64]
     room: Mask
     """The pixels on a table, shelf, floor or wall."""
-    planes: int
+    planes: list[Plane]
     objects: list[Segment]
+
+    @cached_property
+    def supports(self) -> list[Support]:
+        level = [plane for plane in self.planes if plane.level]
+        return [Support(plane, self.surface, level) for plane in level]
 
 
 class _Parts:
@@ -246,7 +252,7 @@ def segment(
     }
     supports = [plane for plane in planes if plane.level]
     found = (_as_object(part, contacts[name], supports, list(sized.values())) for name, part in sized.items())
-    return Segmentation(surface, up, room, len(planes), [one for one in found if one])
+    return Segmentation(surface, up, room, planes, [one for one in found if one])
 
 
 def _as_object(part: _Part, contacts: NDArray, supports: list[Plane], others: list[_Part]) -> Segment | None:

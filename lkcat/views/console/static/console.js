@@ -1,9 +1,8 @@
-// Whatever comes from the robot or the user goes into the page as text, never as markup.
+import { $, element, pause, setStatus, setText } from "./elements.js";
+import "./map.js";
 
-const $ = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(share * 100)}%`;
 const verdict = (thing) => (thing.category === null ? "unknown" : `${thing.category} ${percent(thing.confidence)}`);
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const STALE_MS = 2000;
 const DOUBLE_TAP_MS = 600;
 const DOUBLE_TAP_PX = 24;
@@ -19,22 +18,6 @@ let teachTrack = 0; // 0 is the crop
 let lastFrame = 0; // when it came
 let saving = Promise.resolve({}); // the last change that was sent, with the states before and after it
 let toastTimer, settleTimer;
-
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
-}
-
-function setStatus(node, text, ok) {
-  setText(node, text);
-  node.classList.toggle("ok", ok === true);
-  node.classList.toggle("failed", ok === false);
-}
 
 async function call(path, body) {
   const json = JSON.stringify({ session, state: model.state, ...body });
