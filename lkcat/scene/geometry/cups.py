@@ -22,6 +22,7 @@ class _Handle(NamedTuple):
     clear: float = 0.011  # metres beyond the wall from which a point is not the wall's noise
     longest: float = 0.05  # and up to which it may be a handle
     shortest: float = 0.017  # that some of a handle's points must reach
+    gap: float = 0.004  # metres without a point that end it
     half_width: float = 0.014  # metres
     least_area: float = 0.4e-4  # square metres of it that must be seen
     heights: tuple[float, float] = (0.12, 1.0)  # as shares of the body's
@@ -55,16 +56,13 @@ def handle_direction(points: NDArray, size: Vector, point_area: float) -> comple
         return None
     radius, height = size[1] / 2, points[:, 2] / size[2] + 0.5
     place = (points[:, 0] + 1j * points[:, 1])[(height > _HANDLE.heights[0]) & (height < _HANDLE.heights[1])]
-    beyond = np.abs(place) - radius
-    place = place[(beyond > _HANDLE.clear) & (beyond < REACH)]
-    turned = place / _DIRECTIONS[:, None]
-    on_it = (
-        (turned.real > 0)
-        & (np.abs(turned.imag) < _HANDLE.half_width)
-        & (turned.real < radius + _HANDLE.longest)
-    )
-    counts, around = on_it.sum(axis=1), (np.abs(np.angle(turned)) < _HANDLE.sector).sum(axis=1)
-    reaching = (on_it & (turned.real > radius + _HANDLE.shortest)).sum(axis=1)
+    place = place[(np.abs(place) > radius + _HANDLE.clear) & (np.abs(place) < radius + REACH)]
+    turned, beyond = place / _DIRECTIONS[:, None], np.abs(place) - radius
+    in_sector = np.abs(np.angle(turned)) < _HANDLE.sector
+    in_sector &= beyond < _ends(in_sector, beyond)[:, None]
+    on_it = in_sector & (np.abs(turned.imag) < _HANDLE.half_width) & (beyond < _HANDLE.longest)
+    counts, around = on_it.sum(axis=1), in_sector.sum(axis=1)
+    reaching = (on_it & (beyond > _HANDLE.shortest)).sum(axis=1)
     counts *= (counts >= _HANDLE.own * around) & (reaching * point_area > _HANDLE.least_area / 2)
     best = int(counts.argmax())
     rivals = counts[np.abs(np.angle(_DIRECTIONS / _DIRECTIONS[best])) > 2 * _HANDLE.sector]
@@ -72,6 +70,13 @@ def handle_direction(points: NDArray, size: Vector, point_area: float) -> comple
         return None
     mean = complex(place[on_it[best]].mean())
     return mean / abs(mean)
+
+
+def _ends(in_sector: NDArray[np.bool_], beyond: NDArray) -> NDArray:
+    """For each sector, the first gap beyond its nearest points. What follows is another object."""
+    rings = np.arange(0, REACH + 2 * _HANDLE.gap, _HANDLE.gap)
+    is_taken = in_sector @ ((beyond[:, None] >= rings) & (beyond[:, None] < rings + _HANDLE.gap))
+    return rings[(~is_taken & (is_taken.cumsum(axis=1) > 0)).argmax(axis=1)]
 
 
 def is_upside_down(points: NDArray, size: Vector, eye: NDArray) -> bool | None:
