@@ -33,6 +33,9 @@ from lkcat.workflows.player import Player
 from lkcat.workflows.replay.job import Job
 from lkcat.workflows.replay.run import replay
 
+ON_THE_DESK = ("keyboard", "monitor", "mouse", "cup", "laptop")
+STARTS = (0.0, 0.25, 0.5, 0.75)
+"""Seconds into desk-video at which a goal is sent."""
 ROOMS, REQUESTS, A_DESK, CUPS = 3, 200, 10, 150
 
 
@@ -195,7 +198,7 @@ def large(model, things, data):
         list(engine.feed(messages))
     frame, last_id, entries = engines[1].pipeline.map.contents()
     rng, many = np.random.default_rng(0), []
-    for own, entry in zip(range(last_id + 1, last_id + 5001), itertools.cycle(entries)):
+    for own, (entry, _) in zip(range(last_id + 1, last_id + 5001), itertools.cycle(entries)):
         away = office.shifted(*rng.uniform(10, 60, 2))
         many.append(
             replace(entry, sighting=replace(entry.sighting.moved(away, frame), track=own), correction=None)
@@ -259,10 +262,14 @@ def video(model, things, data):
                 f"  median spread of {name}, ten frames or more",
                 f"{np.median(spreads):.1f} cm ({len(spreads)})",
             )
-        goals = tuple(FetchRequest(name) for name in model.categories)
         settings = PerceptionSettings(scene=PipelineSettings(detector="never"))
-        answers = replay(model, Job(bag, settings=settings, fetch=goals)).answers
-        show("  found by views alone", ", ".join(a.request.query for a in answers if a.outcome["found"]))
+        absent = " or ".join(sorted({*model.categories} - {*ON_THE_DESK}))
+        for query in ("a keyboard", absent):
+            jobs = (
+                Job(bag, settings=settings, start=start, fetch=(FetchRequest(query),)) for start in STARTS
+            )
+            found = [replay(model, job).answers[0].outcome["found"] for job in jobs]
+            show(f"  found by views alone: {'an absent thing' if query == absent else query}", share(found))
 
 
 PARTS = {part.__name__: part for part in (tours, generated, labelled, handles, large, video)}

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 from lkcat.scene.geometry.rigid import Vector
 from lkcat.scene.result import Detection
+from lkcat.scene.tracking.evidence import NEAR_MISS
 from lkcat.scene.world.query import Query
 
 FORGOTTEN_AFTER = 30
 """Frames without a track after which its evidence is dropped."""
-_NEAR_MISS = 0.3
-"""The score from which a view that gives no name still leans towards the one that is asked for."""
-_POSSIBLE = 0.1
+_POSSIBLE = 0.4
 """The score from which an object may yet be what it looks most like."""
 _NEAR_MISS_COST, _MISS_COST, _ABSENCE_COST = 0.15, 0.6, 0.1
 """In agreeing views: of such a view, of one that rules the name out, and of a frame without the track."""
@@ -51,7 +50,7 @@ class Agreement:
         if query.covers(view.category):
             self.in_a_row, self.evidence = self.in_a_row + 1, self.evidence + 1
             return
-        leans = query.covers(view.best) and view.confidence >= _NEAR_MISS
+        leans = query.covers(view.best) and view.confidence >= NEAR_MISS
         cost = self.evidence if view.category else _NEAR_MISS_COST if leans else _MISS_COST
         self.in_a_row, self.evidence = 0, max(self.evidence - cost, 0)
 

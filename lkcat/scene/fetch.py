@@ -34,7 +34,7 @@ _RIVAL_FRAMES = 10
 _LAPSE_FRAMES = 10
 """After so many frames without an object that lacks a pose, that lack no longer explains a failure."""
 _BOX_JITTER = 0.2
-"""Share of its size by which a detector's object may seem to move, as its box takes in more or less of it."""
+"""Share of its size by which an object may seem to move, as more or less of it is seen."""
 _SURVEY, _SURVEY_BY_NAME = 0.6, 2.0
 """Seconds of searching before objects are counted or compared; the same with the detector."""
 _POSE_WAIT = 0.6
@@ -99,7 +99,7 @@ class FetchGoal(Goal[FetchOutcome]):
         self._agreements: dict[int, Agreement] = {}
         self._fixed_frame = ""
         self._matches: tuple[Match, ...] = ()
-        self._doubts: list[Detection] = []
+        self._leanings: dict[int, tuple[Detection, int]] = {}
         self._waited = 0
         self._obstacle: _Obstacle | None = None
         self._obstacle_frame = 0
@@ -141,6 +141,11 @@ class FetchGoal(Goal[FetchOutcome]):
     def _survey_time(self) -> float:
         settings, model = self._pipeline.settings, self._pipeline.model
         return _SURVEY_BY_NAME if settings.uses_detector(model) else _SURVEY
+
+    @property
+    def _doubts(self) -> list[Detection]:
+        """The objects that lately leaned to what is asked for, and are not confirmed."""
+        return [found for found, _ in self._leanings.values()]
 
     def end(self, code: ErrorCode, message: str) -> None:
         self._finish(FetchOutcome(code, message))
@@ -271,7 +276,7 @@ class FetchGoal(Goal[FetchOutcome]):
         positions = agreement.positions
         moved = max((math.dist(positions[-1], earlier) for earlier in positions), default=0.0)
         allowed = self._settings.steady * max(found.distance or 0.0, 1.0)
-        if found.prediction.basis == "name" and found.placement:
+        if found.placement:
             allowed = max(allowed, _BOX_JITTER * max(found.placement.size))
         if len(positions) < self._settings.frames or moved > allowed:
             return _Obstacle(ErrorCode.NOT_SEEN, f"{seen}, but its position is not steady", True)
@@ -296,7 +301,11 @@ class FetchGoal(Goal[FetchOutcome]):
             return ()
         others = [one for one in result.detections if one.category and one.track not in ids]
         leanings = (leaning_to(query, one) for one in result.detections if one.track not in ids)
-        self._doubts = [one for one in leanings if one]
+        self._leanings |= {one.track: (one, self.frames) for one in leanings if one}
+        recent = self.frames - _RIVAL_FRAMES
+        self._leanings = {
+            own: seen for own, seen in self._leanings.items() if seen[1] > recent and own not in ids
+        }
         query = replace(query, skip=query.skip | {one.track for one in others})
         chosen = select(query, objects := [*confirmed, *others])
         reason = "" if chosen else shortfall(query, objects)
@@ -331,8 +340,7 @@ class FetchGoal(Goal[FetchOutcome]):
             message += f", without a pose: {found.no_pose.message}"
         if query.every and self._doubts and not query.relation:
             message += f"; {number_word(len(self._doubts))} more in doubt"
-        if query.contents and query.contents not in (found.category or "").casefold():
-            message += f"; whether it holds {query.contents} cannot be seen"
+        message += query.unchecked
         returned = frozenset(match.detection.track for match in (matches if is_several else matches[:1]))
         self._pipeline.returned = returned | (self._pipeline.returned if query.another else frozenset())
         matches = tuple(replace(match, approach=self._approach(match.detection.track)) for match in matches)

@@ -12,6 +12,7 @@ from support import office_room as office
 from support.scenes import PaintModel
 
 from lkcat.engine import Engine, EngineSettings
+from lkcat.pictures.box import Box
 from lkcat.pictures.files import decode_picture
 from lkcat.scene.geometry.transforms import Transform, TransformError
 from lkcat.scene.stamps import SECOND
@@ -219,3 +220,26 @@ def test_nearest_counts_from_where_the_robot_is_now():
         drive(engine, ROOM, end, end, 100 - end, 0.5)
         found = engine.list_objects("the nearest cup").objects
         assert all(math.dist(s.placement.centre, i.centre) < 0.03 for s, i in zip(found, items, strict=True))
+
+
+def test_a_model_that_lacks_a_name_hides_its_objects_and_loses_none(file):
+    engine = kept_in(file)
+    before, stranger = ids(engine, ROOM.items), PaintModel(categories=("screw", "nut", "bolt"))
+    stranger.names_since = engine.model.names_since = lambda earlier: {}
+    stranger.classify = lambda pixels, box=None: stranger.decide({"screw": 0.0}, box or Box(0, 0, 1, 1))
+    first, engine.pipeline.model = engine.model, stranger
+    drive(engine, ROOM, -3.2, 1.0, 100)
+    assert not engine.list_objects().objects
+    engine.pipeline.model = first
+    assert ids(engine, ROOM.items) == before
+    engine.close()
+    assert ids(again := kept_in(file), ROOM.items) == before
+    assert again.list_objects("the nearest cup").objects[0].track == before[3], "from where it last looked"
+
+
+def test_a_map_in_a_frame_that_moves_with_the_robot_is_not_saved(tmp_path):
+    engine = kept_in(tmp_path / "objects.json")
+    tour = office.tour(ROOM, 2, SIZE, seconds=4)
+    list(engine.feed(m for m in tour if not isinstance(m, Transform) or m.static))
+    engine.close()
+    assert ((tmp_path / "objects.json").exists(), "'base_link'" in engine.map_file.trouble) == (False, True)

@@ -96,3 +96,11 @@ def test_a_plane_that_fills_the_picture_is_not_guessed_to_be_a_table():
     names = ["the cup on the table", "a cup"]
     (cup,) = find_objects(PaintModel(), shot.image, shot.depth, shot.camera, names=names).detections
     assert (cup.category, cup.surface) == ("a cup", "")
+
+
+def test_a_winner_that_is_much_less_sure_than_the_others_is_no_answer():
+    objects = [
+        replace(one, confidence=0.6) if [*ITEMS][one.track - 1] == BIG else one for one in seen(depth=True)[1]
+    ]
+    assert (answer("the big ball", objects), answer("the small ball", objects)) == ([], [SMALL])
+    assert "not sure" in shortfall(parse_query("the big ball", ["ball"]), objects)

@@ -74,6 +74,7 @@ class Schedule:
         if focus and focus.categories:
             rest = [t for t in queue if t not in due and not t.candidate.accepted & focus.categories]
             wanted = [t for t in rest if t.evidence.category in focus.categories]
+            wanted += [t for t in rest if t.evidence.leaning in focus.categories and not opinion_only]
             others = [t for t in rest if t not in wanted and t.id not in self._examined and not opinion_only]
             room = budget - len(routine) + (limit or min(max(budget, _LEAST_FOR_A_GOAL), _MOST_FOR_A_GOAL))
             wanted = wanted[: room - bool(others and not routine)]

@@ -71,6 +71,8 @@ class World(NamedTuple):
     """The robot's base, where the transforms have one."""
     floor: float | None
     """Its z, where z is up."""
+    lasts: bool
+    """The frame neither moves with the robot nor starts anew with it."""
 
 
 @dataclass(frozen=True, eq=False)

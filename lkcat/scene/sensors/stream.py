@@ -126,7 +126,7 @@ class CameraStream:
         paired = self._pair_depth(frame, view, fixed, pose, settings)
         depth, no_depth = (None, paired) if isinstance(paired, NoPose) else (paired, None)
         lap, boxes = self.laps.current.number, self._pair_boxes(view, settings)
-        world = None if pose is None else self._world(optical, fixed, pose, frame.stamp)
+        world = None if pose is None else self._world(optical, fixed, pose, frame.stamp, settings)
         return Observation(upright, thumbnail, lap, optical, fixed, pose, depth, no_depth, boxes, view, world)
 
     def _advance(self, frame: Frame, settings: PipelineSettings) -> None:
@@ -145,7 +145,7 @@ class CameraStream:
         above = self.transforms.ancestors(optical)[1:]
         return frame_name(settings.fixed_frame) or _called(above, "odom") or (above[-1] if above else "")
 
-    def _world(self, optical: str, fixed: str, pose: Matrix, stamp: int) -> World:
+    def _world(self, optical: str, fixed: str, pose: Matrix, stamp: int, settings: PipelineSettings) -> World:
         """The map is the fixed frame itself, unless a frame called map lies above that."""
         frame = _called(self.transforms.ancestors(fixed), "map") or fixed
         correction = self.transforms.roughly(frame, fixed, stamp)
@@ -155,7 +155,9 @@ class CameraStream:
         placed = self.transforms.roughly(frame, name, stamp) if name else None
         base = None if placed is None else vector(placed[:3, 3])
         floor = None if up_in_camera(pose) is None else base[2] if base else 0.0
-        return World(frame, correction, base, floor)
+        kind = frame.rpartition("/")[2]
+        lasts = kind in ("map", "world", "earth") or (bool(settings.fixed_frame) and kind != "odom")
+        return World(frame, correction, base, floor, lasts)
 
     def _turns(self, frame: Frame, settings: PipelineSettings) -> int:
         if settings.rotate != "auto":

@@ -12,6 +12,8 @@ from lkcat.scene.tracking.appearance import Appearance
 _SETTLED_VIEWS = 3
 """Views that settle a track, and views in a row against it that overturn it."""
 _AVERAGED_VIEWS = 5
+NEAR_MISS = 0.3
+"""The score from which an answer without a name still leans towards one."""
 
 Decide = Callable[[dict[str, float]], Prediction]
 Renaming = Callable[[str | None], str | None]
@@ -37,6 +39,12 @@ class Evidence:
     @property
     def category(self) -> str | None:
         return self.prediction.category if self.prediction else None
+
+    @property
+    def leaning(self) -> str | None:
+        """The name that it nearly has, as when most views are blurred."""
+        said = self.prediction
+        return said.best if said and not said.category and said.confidence >= NEAR_MISS else None
 
     @property
     def settled(self) -> bool:

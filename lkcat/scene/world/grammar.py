@@ -19,7 +19,17 @@ from lkcat.scene.detection.learned.words import is_english
 from lkcat.scene.settings import MAX_OBJECTS, PipelineSettings
 from lkcat.scene.world.lexicon import advice, hint_for, lexicon_of
 from lkcat.scene.world.query import ANYTHING, Order, Query, Relation, Wanted
-from lkcat.scene.world.words import CONTAINERS, DELIVERING, GRAMMAR, SURFACES, Role, Words, plural, split
+from lkcat.scene.world.words import (
+    CONTAINERS,
+    DELIVERING,
+    GRAMMAR,
+    PAIRS,
+    SURFACES,
+    Role,
+    Words,
+    plural,
+    split,
+)
 
 _MOST_CONTENTS = 3
 """Words, as in "hot green tea"."""
@@ -150,17 +160,22 @@ class _Reader:
             if not (surface := self._surface(tokens[start], tokens[start + 1 : end])):
                 if not any(token.name or token.role in (None, Role.ANY) for token in tokens[start + 1 : end]):
                     raise NotUnderstoodError(f"cannot honour {tokens[start].text!r} without a thing after it")
-                query = _related(query, tokens[: start + 1])
-                return replace(query, landmark=self._landmark(tokens[start + 1 :]))
+                return replace(
+                    _related(query, tokens[start]), landmark=self._landmark(query, tokens[start + 1 :])
+                )
             if query.surface not in ("", surface):
                 raise NotUnderstoodError(f"cannot honour both {query.surface!r} and {surface!r}")
             query = replace(query, surface=surface)
         return query
 
-    def _landmark(self, tokens: list[_Token]) -> Query:
+    def _landmark(self, query: Query, tokens: list[_Token]) -> Query:
         landmark = self.request(tokens)
         if landmark.count or any(token.role is Role.EVERY for token in tokens):
             raise NotUnderstoodError(f"cannot honour a number of {plural(str(landmark))} as a landmark")
+        if any(one.categories == query.categories for one in landmark.alternatives[1:]):
+            raise NotUnderstoodError(
+                f"cannot honour 'or' after a place, where {query} could be object or landmark"
+            )
         return replace(landmark, another=False)  # No object is its own landmark anyway.
 
     def _surface(self, relation: _Token, tokens: list[_Token]) -> str:
@@ -175,24 +190,25 @@ class _Reader:
         modifiers: list[_Token] = []
         waiting: list[str] = []  # the "red" of "a red or blue cup"
         carried: list[str] = []  # the "red" of "a red cup or bottle"
-        is_plural = False
-        for number, clause in enumerate(_clauses(tokens)):
+        are_apart = is_plural = False
+        for clause in _with_colours(_clauses(tokens)):
             noun = _noun(clause := self._with_any_name(clause), self.names, self.lexicon)
-            rest = [token for token in clause if token is not noun]
-            fresh_start = any(token.role in (Role.ARTICLE, Role.NUMBER) for token in rest)
+            is_one = noun is not None and noun.text.rpartition(" ")[2] in PAIRS
+            rest = [token for token in clause if token is not noun and not (is_one and "pair" in token.text)]
+            is_any = noun is None and any(token.role is Role.ANY for token in rest)
+            fresh_start = is_any or any(
+                token.role in (Role.ARTICLE, Role.NUMBER, Role.ANOTHER) for token in rest
+            )
+            are_apart |= fresh_start and bool(alternatives)
             modifiers += rest
-            if number and fresh_start and (count := _only(Role.NUMBER, modifiers)):
-                raise NotUnderstoodError(f"cannot honour the number {count} with alternatives of another")
             if colour := _only(Role.COLOUR, rest):
                 waiting.append(colour)
-            if noun is not None and noun.name is not None:
+            if is_any or noun:
                 carried, waiting = waiting or ([] if fresh_start else carried), []
-                alternatives += [self.wanted(noun.name, colour) for colour in carried or [""]]
+                kind = self.wanted(noun.name) if noun and noun.name else self._anything()
+                alternatives += [kind._replace(colour=colour) for colour in carried or [""]]
+            if noun and noun.name and not any(token.text == "one of the" for token in rest):
                 is_plural |= noun.text == plural(noun.text) and noun.name != plural(noun.name)
-        anything = [token for token in modifiers if token.role is Role.ANY]
-        if anything and not alternatives:
-            every_name = frozenset([*self.names, *(self.listed or ())])
-            alternatives, waiting = [Wanted(ANYTHING, every_name, c, True) for c in waiting or [""]], []
         if not alternatives:
             said = " ".join(token.text for token in tokens)
             raise NotUnderstoodError(f"the request {said!r} names no object; try 'fetch a cup'")
@@ -200,16 +216,15 @@ class _Reader:
             alternatives[-1]._replace(colour=colour) for colour in waiting
         ]  # "... or a blue one"
         alternatives += self._named_after(contents, alternatives)
-        roles, order = {token.role for token in modifiers}, Order(_only(Role.ORDER, modifiers) or "best")
-        every = Role.EVERY in roles or any(token.value == "every" for token in anything)
-        return Query(
-            tuple(dict.fromkeys(alternatives)),
-            order,
-            count=int(_only(Role.NUMBER, modifiers) or 0),
-            every=every or (is_plural and order.by_size),
-            another=Role.ANOTHER in roles,
-            contents=contents,
-        )
+        query = _modified(Query(tuple(dict.fromkeys(alternatives)), contents=contents), modifiers, is_plural)
+        if are_apart and (query.count or query.another or query.order.by_size):
+            raise NotUnderstoodError(
+                "cannot honour a number, a size or 'another' for only one of the alternatives"
+            )
+        return query
+
+    def _anything(self) -> Wanted:
+        return Wanted(ANYTHING, frozenset([*self.names, *(self.listed or ())]), is_any=True)
 
     def _named_after(self, contents: str, containers: list[Wanted]) -> list[Wanted]:
         """A water bottle is a bottle of water."""
@@ -232,6 +247,38 @@ class _Reader:
         return clause
 
 
+def _with_colours(clauses: list[list[_Token]]) -> Iterator[list[_Token]]:
+    """Orange is the colour in "something orange" and "an orange or blue cup"."""
+    for clause, following in zip(clauses, [*clauses[1:], []], strict=True):
+        goes_on = bool(following) and following[0].role is Role.COLOUR and len(following) > 1
+        is_colour = goes_on or any(token.role is Role.ANY and "what" not in token.text for token in clause)
+        yield [
+            token._replace(name=None) if is_colour and token.role is Role.COLOUR else token
+            for token in clause
+        ]
+
+
+def _modified(query: Query, modifiers: list[_Token], is_plural: bool) -> Query:
+    roles, order = {token.role for token in modifiers}, Order(_only(Role.ORDER, modifiers) or "best")
+    several = {token.text for token in modifiers if token.role is Role.ANY and token.value == "every"}
+    if order is not Order.BEST:
+        several -= {"what", "what's"}  # "What is the biggest" asks for one.
+    every = Role.EVERY in roles or bool(several) or (is_plural and order.by_size)
+    count = int(_only(Role.NUMBER, modifiers) or 0)
+    return replace(query, order=order, count=count, every=every, another=Role.ANOTHER in roles)
+
+
+def _refuse_destinations(tokens: list[_Token]) -> None:
+    """ "Bring the cup to the left" may say where it is to go, unless it is for the speaker."""
+    texts = {token.text for token in tokens}
+    for token in tokens if texts & DELIVERING and not texts & {"me", "us"} else ():
+        is_place = token.role in (Role.RELATION, Role.ORDER) and not token.name
+        if is_place and (token.text.split()[0] == "to" or token.text.endswith(("closer to", "nearer to"))):
+            raise NotUnderstoodError(
+                f"cannot honour {token.text!r}: say where the object is now, or leave it out"
+            )
+
+
 def _without_contents(tokens: list[_Token]) -> tuple[list[_Token], str]:
     """The tokens without the "of water" of a container, and those contents."""
     for at, (container, word) in enumerate(pairwise(tokens), 2):
@@ -245,16 +292,15 @@ def _without_contents(tokens: list[_Token]) -> tuple[list[_Token], str]:
     return tokens, ""
 
 
-def _related(query: Query, tokens: list[_Token]) -> Query:
-    """With the relation that ends the tokens. That of "the nearest cup to" takes the place of its order."""
-    word, texts = tokens[-1], {token.text for token in tokens}
+def _related(query: Query, word: _Token) -> Query:
+    """With a relation. That of "the nearest cup to" takes the place of its order."""
     if word.value in ("to", "from"):
         order, relation = (
             (Order.NEAREST, Relation.NEAREST_TO)
             if word.value == "to"
             else (Order.FARTHEST, Relation.FARTHEST_FROM)
         )
-        if query.order is not order or (texts & DELIVERING and not texts & {"me", "us"}):
+        if query.order is not order:
             raise NotUnderstoodError(
                 f"cannot honour {word.text!r}: say where the object is now, or leave it out"
             )
@@ -288,7 +334,8 @@ def parse_query(
     reader = _Reader(names, kinds, listed, lexicon, is_word)
     if text.strip() in names:
         return Query((reader.wanted(text.strip()),))
-    return reader.request(list(_tokens(split(text), lexicon)))
+    _refuse_destinations(tokens := list(_tokens(split(text), lexicon)))
+    return reader.request(tokens)
 
 
 def understand(

@@ -91,6 +91,7 @@ _RESTORED, _RESTORED_LOOKS = 0.2, 3
 class _Document(_Checked):
     frame: str
     last_id: Annotated[int, Field(ge=0, lt=2**62)]
+    camera: Vector | None = None
     objects: Annotated[list[_Object], Field(max_length=MAX_REMEMBERED)]
 
 
@@ -174,6 +175,7 @@ class MapFile:
         document = _Document.model_validate(content)
         entries = {one.id: one.entry(document.frame) for one in document.objects}
         self._map.restore(document.frame, max([document.last_id, *entries]), entries.values())
+        self._map.camera = document.camera
         self._lines = {own: (entry.sighting, _line(entry, entry.sighting)) for own, entry in entries.items()}
         self._saved = self._map.version, time.monotonic()
 
@@ -186,11 +188,10 @@ class MapFile:
         if (version := self._map.version) == self._saved[0]:
             return
         frame, last_id, entries = self._map.contents()
-        if frame.rpartition("/")[2] == "odom":
-            return self._complain(
-                f"the map is not saved while it is in {frame!r}, which starts anew with the robot"
-            )
-        now = {entry.sighting.track: (entry, entry.sighting) for entry in entries}
+        if not self._map.frame_lasts:
+            remedy = "it needs a frame called map, or scene.fixed_frame for a camera that never moves"
+            return self._complain(f"the map is not saved while it is in {frame!r}; {remedy}")
+        now = {seen.track: (entry, seen) for entry, seen in entries}
         changed = {own: pair for own, pair in now.items() if self._lines.get(own, (None,))[0] is not pair[1]}
         if not (
             any_change
@@ -202,7 +203,8 @@ class MapFile:
             own: (seen, _line(entry, seen)) if own in changed else self._lines[own]
             for own, (entry, seen) in now.items()
         }
-        head = json.dumps({"lkcat_map": FORMAT, "frame": frame, "last_id": last_id})[:-1].encode()
+        about = {"lkcat_map": FORMAT, "frame": frame, "last_id": last_id, "camera": self._map.camera}
+        head = json.dumps(about)[:-1].encode()
         try:
             self._write(
                 b'%s, "objects": [\n%s\n]}\n' % (head, b",\n".join(line for _, line in lines.values()))

@@ -54,6 +54,8 @@ class ObjectMap:
         """Rises whenever an object is seen or forgotten."""
         self.is_kept = False
         """It outlasts this run, so it bears a restart of time and waits for its frame."""
+        self.frame_lasts = False
+        """Its frame will mean the same after a restart of the robot."""
         self.trouble = ""
         """Why it takes nothing in."""
         self.camera: Vector | None = None
@@ -61,6 +63,8 @@ class ObjectMap:
         self._transforms = transforms or TransformBuffer()
         self._places = Places()
         self._named: dict[int, Sighting] = {}
+        self._hidden: set[int] = set()
+        """Those whose name the model has lost, for now or for good."""
         self._unnamed: dict[int, None] = {}
         self._departed: deque[Entry] = deque(maxlen=_DEPARTED)
         self._id_of_track: dict[int, int] = {}
@@ -75,7 +79,8 @@ class ObjectMap:
         """The objects that have a name under `model`."""
         with self._lock:
             self._name_by(model)
-            return list(self._named.values())
+            hidden = self._hidden
+            return [seen for own, seen in self._named.items() if own not in hidden]
 
     def sighting(self, own: int) -> Sighting | None:
         return self._named.get(own)
@@ -84,14 +89,18 @@ class ObjectMap:
         with self._lock:
             return [entry.sighting for entry in self._places.around(point, radius)]
 
-    def contents(self) -> tuple[str, int, list[Entry]]:
+    def contents(self) -> tuple[str, int, list[tuple[Entry, Sighting]]]:
         """What a file keeps: the frame, the last id that was given, and the named objects."""
         with self._lock:
-            return self.frame, self._last_id, [self._places.entries[own] for own in self._named]
+            return (
+                self.frame,
+                self._last_id,
+                [(self._places.entries[own], seen) for own, seen in self._named.items()],
+            )
 
     def restore(self, frame: str, last_id: int, entries: Iterable[Entry]) -> None:
         with self._lock:
-            self.frame, self._last_id = frame, last_id
+            self.frame, self.frame_lasts, self._last_id = frame, True, last_id
             for entry in entries:
                 self._put(entry)
 
@@ -144,13 +153,20 @@ class ObjectMap:
         self._places.remove(own := entry.sighting.track)
         self._named.pop(own, None)
         self._unnamed.pop(own, None)
+        self._hidden.discard(own)
         self.version += 1
 
     def _name_by(self, model: Model) -> None:
         if self._model and self._model is not model:
             rename = renaming(self._model, model)
             for entry in self._places:
-                name = rename(entry.sighting.category)
+                old, own = entry.sighting.category, entry.sighting.track
+                name = old if own in self._hidden else rename(old)
+                if old and name is None:
+                    name = old
+                    self._hidden.add(own)
+                elif name in model.categories:
+                    self._hidden.discard(own)
                 entry.votes = {name: entry.sighting.confidence} if name else {}  # New looks know better.
                 if name != entry.sighting.category:
                     entry.sighting = replace(entry.sighting, category=name)
@@ -161,7 +177,7 @@ class ObjectMap:
         """Go over to the world's frame. A kept map that cannot be related to it waits for its own."""
         if world.frame != self.frame:
             motion = self._transforms.roughly(world.frame, self.frame, stamp) if self.frame else None
-            if motion is None and self.is_kept and self._named:
+            if self.is_kept and self.frame_lasts and self._named and (motion is None or not world.lasts):
                 self.trouble = (
                     f"the map is in {self.frame!r}, and takes nothing in until transforms lead there"
                 )
@@ -171,9 +187,9 @@ class ObjectMap:
                     self._remove(entry)
                 else:
                     self._move(entry, motion, world)
-            self.frame, self._before = world.frame, None
+            self.frame, self.frame_lasts, self._before = world.frame, False, None
             self._departed.clear()
-        self.trouble = ""
+        self.trouble, self.frame_lasts = "", world.lasts or self.frame_lasts
         return True
 
     def _move(self, entry: Entry, motion: Matrix, world: World) -> None:
@@ -291,6 +307,11 @@ class ObjectMap:
         optical, own, tint = track.candidate.optical, self._id_of(track), track.appearance.tint
         assert optical is not None
         entry = self._places.entries.get(own) or Entry(replace(seen, track=own), tint, seen.stamp)
+        if own in self._hidden and not seen.category:
+            seen = replace(seen, category=entry.sighting.category, confidence=entry.sighting.confidence)
+        elif own in self._hidden:
+            self._hidden.discard(own)
+            entry.votes.clear()
         entry.take(seen, tint, look.quality(track, optical), partial(look.detailed, track, optical))
         entry.correction = look.world.correction
         self._put(entry)

@@ -164,6 +164,14 @@ class Query:
         """Only the winner answers it. "The nearest" and the like rank all matches."""
         return self.order.by_size or bool(self.relation and self.relation.is_superlative)
 
+    @property
+    def unchecked(self) -> str:
+        """What an answer must add of its own and its landmarks' contents."""
+        own = f"; whether it holds {self.contents} cannot be seen" * bool(self.contents)
+        return own + (
+            self.landmark.unchecked.replace(" it ", f" the {self.landmark} ", 1) if self.landmark else ""
+        )
+
     def covers(self, category: str | None) -> bool:
         return category in self.categories or (bool(category) and any(w.is_any for w in self.alternatives))
 

@@ -57,6 +57,7 @@ class Recall:
             message = (
                 f"remembers {inventory(map(query.name_for, found))}" if found else _why_not(query, known)
             )
+            message += query.unchecked * bool(found)
         first = (sorted(found, key=lambda seen: -seen.stamp) if newest_first or not query else found)[
             : limit or None
         ]

@@ -26,7 +26,8 @@ _TIED = 1.03
 def select(query: Query, objects: Iterable[D]) -> list[D]:
     """The objects that answer a query, in its order; none if there are fewer than it asks for.
 
-    Those that are much less sure than the surest come after the others, and are never "the big one".
+    Those that are much less sure than the surest come after the others. Where one would be "the big one",
+    there is no answer.
     """
     found = _ranked(query, list(objects))
     return found[: query.count or None] if len(found) >= query.count else []
@@ -37,9 +38,11 @@ def shortfall(query: Query, objects: Sequence[Described]) -> str:
     if not (own := _candidates(query, objects)):
         return ""
     saw, found = f"saw {counted(len(own), str(query))}", _ranked(query, objects)
-    if query.relation and query.landmark and not found:
-        if not select(query.landmark, objects):
-            return f"{saw}, but {shortfall(query.landmark, objects) or f'no {query.landmark}'}"
+    if query.landmark and not select(query.landmark, objects):
+        return f"{saw}, but {shortfall(query.landmark, objects) or f'no {query.landmark}'}"
+    if query.is_superlative and not found and _ranked(query, objects, sure_enough=0):
+        return f"{saw}, but is not sure of the one that would be the answer"
+    if query.relation and not found:
         return f"{saw}, but none {query.relation.value} the {query.landmark}"
     if len(found) < len(own):
         saw += f", of which {number_word(len(found))} would do"
@@ -54,13 +57,15 @@ def inventory(names: Iterable[str]) -> str:
 
 def _candidates(query: Query, objects: Sequence[D]) -> list[D]:
     """The centre crop has no extent or place of its own, and may show an object that is listed too."""
-    found = [one for one in objects if query.covers(one.category) and not query.objection(one)]
+    found = [
+        one for one in objects if query.satisfied_by(one.category, one.colours) and not query.objection(one)
+    ]
     if query.is_about_the_scene and (query.relation or len(found) > 1):
         return [one for one in found if one.track != CROP_TRACK]
     return found
 
 
-def _ranked(query: Query, objects: Sequence[D]) -> list[D]:
+def _ranked(query: Query, objects: Sequence[D], sure_enough: float = _SURE_ENOUGH) -> list[D]:
     found, measures = _candidates(query, objects), None
     if found and query.relation and query.landmark:
         if not (landmarks := _landmarks(query.landmark, objects)):
@@ -75,20 +80,25 @@ def _ranked(query: Query, objects: Sequence[D]) -> list[D]:
     if measures is None and query.order is Order.BEST:
         return sorted(found, key=lambda one: _merit(query, one))
     confidences = np.array([one.confidence for one in found])
-    is_unsure = confidences < _SURE_ENOUGH * confidences.max()
+    is_unsure = confidences < sure_enough * confidences.max()
     if measures is None or query.order is not Order.BEST:
         measures = _by_order(query, found)
     order = np.lexsort((measures, is_unsure))
     if query.is_superlative:
-        order = order[~is_unsure[order]]
+        order = np.argsort(measures, kind="stable")
         order = order[: query.count or _leading(query, np.abs(measures[order]))]
+        order = order[: 0 if is_unsure[order].any() else None]
     return [found[index] for index in order.tolist()]
 
 
 def _leading(query: Query, lengths: np.ndarray) -> int:
     """How many of these, the best first, are "the big one" or "the big ones"."""
     ratios = np.abs(np.log(np.maximum(lengths, 1e-6) / max(lengths[0], 1e-6)))
-    limit = max(ratios[-1] / 2, math.log(relations.CLEARLY_BIGGER)) if query.every else math.log(_TIED)
+    limit = (
+        max(ratios[-1] / 2, math.log(relations.CLEARLY_BIGGER))
+        if query.every and query.order.by_size
+        else math.log(_TIED)
+    )
     return max(int(np.count_nonzero(ratios <= limit)), 1)
 
 

@@ -15,6 +15,10 @@ _IRREGULAR = {"mouse": "mice", "knife": "knives", "shelf": "shelves", "person": 
 
 SURFACES = {"table": "table", "desk": "table", "counter": "table", "floor": "floor", "ground": "floor"}
 CONTAINERS = frozenset({"cup", "mug", "glass", "bottle", "can", "bowl", "jar", "jug", "carton", "box", "pot"})
+PAIRS = frozenset(
+    {"scissors", "glasses", "sunglasses", "headphones", "earphones", "pliers", "tweezers", "tongs"}
+)
+"""A pair of these is one thing."""
 DELIVERING = frozenset({"bring", "take", "give", "hand", "pass"})
 """After these, "to the laptop" may be where the object is to go."""
 
@@ -63,7 +67,7 @@ _ORDERS = {
 _RELATIONS = {
     Relation.NEXT_TO: "next to|right next to|beside|by|alongside",
     Relation.NEAR: "near|close to|near to",
-    Relation.ON: "on|on top of|upon|off",
+    Relation.ON: "on|on top of|upon",
     Relation.UNDER: "under|underneath|beneath",
     Relation.IN_FRONT_OF: "in front of|right in front of",
     Relation.BEHIND: "behind|right behind|at the back of",
@@ -84,15 +88,21 @@ _GROUPS = [
         "hey|hi|hello|ok|okay|robot|um|uh|just|either|is|are|are there|there are|can you see|you see|"
         "you can see|have you seen|did you see|tell me|that is|that's|that are|which is|which are|which",
     ),
-    _phrases(Role.ARTICLE, "a|an|the|some|any|one|1|one of the|a pair of|the pair of|ones"),
+    _phrases(Role.ARTICLE, "a|an|the|some|any|one|1|one of the|ones"),
     _phrases(Role.COLOUR, "red|orange|yellow|green|blue|purple|pink|brown|black|white|grey"),
     _phrases(Role.COLOUR, "gray", "grey"),
     _phrases(Role.COLOUR, "violet", "purple"),
     *(_phrases(Role.ORDER, listed, order.value) for order, listed in _ORDERS.items()),
     *(_phrases(Role.RELATION, listed, relation.value) for relation, listed in _RELATIONS.items()),
+    *(
+        _phrases(
+            Role.RELATION, "|".join(f"a little {phrase}" for phrase in listed.split("|")), relation.value
+        )
+        for relation, listed in _RELATIONS.items()
+    ),
     _phrases(Role.RELATION, "to|from"),
     *(_phrases(Role.NUMBER, f"{word}|{word} of the", str(n)) for n, word in enumerate(_NUMBERS) if n > 1),
-    _phrases(Role.NUMBER, "both|both of the|a couple of", "2"),
+    _phrases(Role.NUMBER, "both|both of the|a couple of|a pair of|the pair of", "2"),
     _phrases(Role.EVERY, "all|all of the|every|each|how many|count|list"),
     _phrases(Role.ANOTHER, "another|other|one more|a different"),
     _phrases(Role.ANY, "what|what's|everything|things|objects|what things|what objects", "every"),
@@ -101,7 +111,8 @@ _GROUPS = [
     _phrases(Role.COMMA, ","),
     _phrases(
         Role.REFUSED,
-        "not|no|don't|never|except|but|without|my|your|his|her|our|their|this|that|and|above|in|with|of",
+        "not|no|don't|never|except|but|without|my|your|his|her|our|their|this|that|and|above|in|with|of|"
+        "off|here|there|over|upstairs|downstairs|inside|outside|at|below|between",
     ),
 ]
 GRAMMAR = {words: meaning for group in _GROUPS for words, meaning in group.items()}
