@@ -115,7 +115,7 @@ class Pipeline:
             for track in tracks
             if _needs_the_model(track.candidate, model, opinion_only, searches and not unfindable)
         ]
-        due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only)
+        due = self._schedule.due(unnamed, focus, model.cost, settings.classifications, opinion_only, idle)
         pixels, least = observation.frame.pixels, min(settings.min_confidence, focus.least if focus else 1.0)
         centre, tracks, views = name_tracks(pixels, tracks, due, model, least, asked)
         reported = sorted(distinct_objects(tracks, weak), key=lambda track: track.id)

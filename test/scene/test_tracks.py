@@ -41,6 +41,14 @@ def test_a_slow_model_has_a_budget_and_reaches_every_track():
     assert [found.prediction.best is None for found in results[0].detections].count(True) == 1
 
 
+def test_an_idle_look_names_new_tracks_at_once_and_then_keeps_the_budget():
+    """A robot that drives past sees a thing in only a few of these looks."""
+    line = pipeline(SLOW)
+    line.add(shot().camera)
+    line.add(depth())
+    assert fresh(line.process(frame(), idle=True) for _ in range(5)) == [2, 2, 1, 1, 0]
+
+
 def test_a_goal_has_all_classified_once_and_its_own_in_every_frame():
     line = pipeline()
     watch(line, 4)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from lkcat.scene.tracking.track import Track
 
@@ -13,6 +14,8 @@ _ROUTINE_MS, _MOST_ROUTINE = 20.0, 24
 """A frame's budget: at the model's nominal cost, and in tracks."""
 _LEAST_FOR_A_GOAL, _MOST_FOR_A_GOAL = 2, 8
 """A goal adds as many again, within these bounds."""
+_LEAST_WHEN_IDLE, _FIRST_VIEWS = 4, 2
+"""An idle look stands for many frames, so it takes this many tracks that have fewer views than that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,7 @@ class Schedule:
         cost_ms: float,
         limit: int,
         opinion_only: bool = False,
+        idle: bool = False,
     ) -> Due:
         """The tracks to classify now, as a routine at most `limit` unless that is 0.
 
@@ -68,7 +72,13 @@ class Schedule:
         queue = sorted(
             tracks, key=lambda track: (self._classified_at.get(track.id, 0), track.candidate.tentative)
         )
-        routine = [track for track in queue if self._is_due(track, opinion_only)][:budget]
+        waiting = [track for track in queue if self._is_due(track, opinion_only)]
+        routine = waiting[:budget]
+        if idle and not (limit or opinion_only):
+            new = (
+                t for t in waiting[budget:] if t.evidence.views < _FIRST_VIEWS and not t.candidate.tentative
+            )
+            routine += islice(new, max(_LEAST_WHEN_IDLE - budget, 0))
         due: dict[Track, frozenset[str] | None] = dict.fromkeys(routine)
         wanted: list[Track] = []
         if focus and focus.categories:
