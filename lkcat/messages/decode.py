@@ -68,7 +68,8 @@ def decode_depth(message: Any, unit: float = 0.001, topic: str = "") -> Depth:
 
 def decode_camera(message: Any) -> Camera:
     """A CameraInfo of ROS 2, or of ROS 1 with its capital letters."""
-    k, p, d, r = (getattr(message, name).tolist() for name in ("kpdr" if hasattr(message, "k") else "KPDR"))
+    names = "kpdr" if hasattr(message, "k") else "KPDR"
+    k, p, d, r = (np.asarray(getattr(message, name)).tolist() for name in names)
     binning, roi = (message.binning_x, message.binning_y), message.roi
     window, frame_id = (roi.x_offset, roi.y_offset, roi.width, roi.height), message.header.frame_id
     return Camera.from_info(

@@ -157,9 +157,10 @@ def evaluate_scenes(
 
     def is_known(name: str) -> bool:
         try:
-            return bool(pipeline.understand(name).categories)
+            query = pipeline.understand(name)
         except (NotUnderstoodError, UnknownCategoryError):
             return False
+        return bool(query.categories) and not any(wanted.is_any for wanted in query.alternatives)
 
     if not (names := [name for name in spellings.values() if is_known(name)]):
         raise InputError(

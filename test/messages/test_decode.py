@@ -18,14 +18,15 @@ def test_camera_info_with_only_k_binning_and_a_window():
     fields = {
         "width": 640,
         "height": 480,
+        "distortion_model": "",
         "binning_x": 2,
         "binning_y": 2,
         "roi": roi,
         "header": header(1, "eye"),
     }
-    expected = Camera(200, 150, 300, 300, 110, 100, "eye")
+    expected = Camera(200, 150, 300, 300, 110, 100, "eye", window=(100 / 640, 40 / 480, 400 / 640, 300 / 480))
     assert decode_camera(make("sensor_msgs/msg/CameraInfo", k=K, **fields)) == expected
-    assert decode_camera(Fields(K=K, P=np.zeros(12), **fields)) == expected
+    assert decode_camera(Fields(K=K, P=np.zeros(12), D=[], R=np.zeros(9), **fields)) == expected
     assert not decode_camera(make("sensor_msgs/msg/CameraInfo")).calibrated
 
 

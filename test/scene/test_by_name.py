@@ -93,7 +93,7 @@ def test_a_name_that_was_never_taught_is_fetched_with_its_pose(query, thing):
         ("a laptop", "NOT_SEEN"),
         ("democracy", "NOT_SEEN"),
         ("a vebitox", "UNKNOWN_CATEGORY"),
-        ("a big cup", "NOT_UNDERSTOOD"),
+        ("the empty cup", "NOT_UNDERSTOOD"),
     ],
 )
 def test_what_is_absent_or_nonsense_is_not_found(query, code):
@@ -133,13 +133,17 @@ def test_a_doubtful_box_does_not_join_what_depth_shows_to_be_two_objects():
 
 
 def test_depth_rules_out_a_name_of_the_wrong_size():
-    def chance(zoom):
-        result = find_objects(
-            BLANK, shot().image, shot().depth * zoom, shot().camera, ALWAYS, ["cup"], weak=True
-        )
+    def chance(zoom, settings=ALWAYS, within=np.s_[:]):
+        depth = shot().depth.copy()
+        depth[within] *= zoom
+        result = find_objects(BLANK, shot().image, depth, shot().camera, settings, ["cup"], weak=True)
         return max(found.confidence for found in result.detections)
 
-    assert chance(1) > 0.5 > chance(6)
+    box = truth("cup").box
+    cup = np.s_[box.y : box.y + box.height, box.x : box.x + box.width]
+    assert chance(1) > 0.5 > chance(6, ALWAYS.override({"max_distance": 10}), cup)
+    assert chance(6, within=cup) < 0.5, "also where it is too far for a pose"
+    assert chance(6) > 0.5, "where all things are too large, the unit of depth is wrong and not the name"
 
 
 def test_the_list_of_names_is_a_setting():

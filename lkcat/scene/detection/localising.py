@@ -39,7 +39,7 @@ def localise_all(
     placed = sum(one.optical is not None for one in found)
     wrong = [one.no_pose for one in found if one.no_pose and one.no_pose.implausible]
     if len(wrong) > placed:
-        return _without_poses(found, wrong[0])
+        return _without_poses(found, replace(wrong[0], size=0.0))
     return found, _ALL_HOLES if not placed and any(one.no_pose is HOLE for one in found) else None
 
 
@@ -96,9 +96,8 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
     if (size := max(depth.shape) * distance / surface.camera.fx) < _LEAST_SIZE:
         return _implausible(box, f"at {distance:.3g} m an object would be {100 * size:.1f} cm large")
     if distance > (reach := scene.max_distance):
-        return _implausible(
-            box, f"depth puts an object at {distance:.3g} m, beyond max_distance ({reach:g} m)"
-        )
+        reason = f"depth puts an object at {distance:.3g} m, beyond max_distance ({reach:g} m)"
+        return _implausible(box, reason, size)
     thickness = _THICKNESS * size
     own = (depth > 0) & (np.abs(depth - distance) < thickness)
     if (own & ~room[area]).sum() > _OFF_THE_ROOM * own.sum():
@@ -110,5 +109,6 @@ def _in_the_middle(box: Box, scene: DepthScene) -> Candidate:
     return Candidate(box, own, place.moved(scene.depth.motion), points=points)
 
 
-def _implausible(box: Box, reason: str) -> Candidate:
-    return Candidate(box, no_pose=NoPose(Lack.DEPTH, f"{reason}; check the encoding and depth_unit", True))
+def _implausible(box: Box, reason: str, size: float = 0.0) -> Candidate:
+    message = f"{reason}; check the encoding and depth_unit"
+    return Candidate(box, no_pose=NoPose(Lack.DEPTH, message, True, size))

@@ -41,8 +41,8 @@ def _lies_within(track: Track, whole: Track) -> bool:
     own, other = track.candidate.optical, whole.candidate.optical
     if not (own and other and track.category == whole.category):
         return False
-    share = math.prod(own.size) / max(math.prod(other.size), 1e-12)
-    return share < 1 and other.holds(own.centre, _HANDLE_M * (share < _HANDLE_SHARE))
+    volume, room = math.prod(own.size), math.prod(other.size)
+    return volume < room and other.holds(own.centre, _HANDLE_M * (volume < _HANDLE_SHARE * room))
 
 
 def _merit(track: Track) -> tuple[bool, float]:

@@ -24,9 +24,11 @@ _CERTAIN, _LEAST_SIZE = 1 - 1e-6, 1e-3
 
 def _by_size(name: str, candidate: Candidate) -> float:
     """The logits for a name that the measured size adds."""
-    if not (candidate.optical and (thing := thing_called(name))):
+    far = candidate.no_pose.size if candidate.no_pose else 0.0
+    size = max(*candidate.optical.size, _LEAST_SIZE) if candidate.optical else far
+    if not (size and (thing := thing_called(name))):
         return 0.0
-    ratio = max(*candidate.optical.size, _LEAST_SIZE) / thing.size
+    ratio = size / thing.size
     doublings = max(math.log2(ratio / _TOO_LARGE), -math.log2(ratio * _TOO_SMALL), 0.0)
     return _SIZE_BONUS * (1 / _USUAL < ratio < _USUAL) - _SIZE_PENALTY * doublings
 

@@ -33,6 +33,8 @@ class NoPose:
     message: str
     implausible: bool = False
     """Depth puts the object where it cannot be, as a wrong unit does."""
+    size: float = 0.0
+    """Metres across, for an object that is only too far away."""
 
 
 @dataclass(frozen=True, eq=False)
