@@ -47,7 +47,10 @@ def multiply(a: Floats, b: Floats) -> Floats:
 
 @jit
 def apply(matrix: NDArray[np.number], vector: Floats) -> Floats:
-    """matrix @ vector. Memory sets its pace, so a large matrix is best kept in small integers."""
+    """matrix @ vector. Memory sets its pace, so a large matrix is best kept in small integers.
+
+    Call it from Python: inside compiled code it sums in one order when fresh, and in another from the cache.
+    """
     if matrix.shape[1] != len(vector):
         raise ValueError("the matrix and the vector do not fit")
     out = np.empty(len(matrix), np.float32)

@@ -67,14 +67,18 @@ def best_matches(points: Floats, positions: Floats, words: Floats) -> Floats:
 
 
 @jit
-def _project(
-    matches: Floats, mean: Floats, spread: Floats, directions: NDArray[np.int8], steps: Floats, gains: Floats
-) -> Floats:
-    missed = kept = np.float32(0)
+def _standardise(matches: Floats, mean: Floats, spread: Floats) -> float:
+    """In place. Gives the energy that results."""
+    energy = np.float32(0)
     for k in range(len(matches)):
         matches[k] = (matches[k] - mean[k]) / spread[k]
-        missed += matches[k] ** 2
-    along = apply(directions, matches)
+        energy += matches[k] ** 2
+    return float(energy)
+
+
+@jit
+def _weigh(along: Floats, energy: float, steps: Floats, gains: Floats) -> Floats:
+    missed, kept = np.float32(energy), np.float32(0)
     for k in range(len(along)):
         missed -= (along[k] * steps[k]) ** 2
         along[k] *= steps[k] * gains[k]
@@ -119,6 +123,6 @@ class Vocabulary(Words):
 
         It is shorter than one by what the directions miss, so a new kind of view is unlike all others.
         """
-        return _project(
-            self.matches(features), self.mean, self.spread, self.directions, self.steps, self.gains
-        )
+        matches = self.matches(features)
+        energy = _standardise(matches, self.mean, self.spread)
+        return _weigh(apply(self.directions, matches), energy, self.steps, self.gains)
