@@ -76,9 +76,9 @@ class History:
         # pathlib's test raises where the home folder cannot be entered, as under `sudo -u`.
         return self.original if self.original and not os.path.isfile(self.target) else self.target  # noqa: PTH113
 
-    def steps(self, direction: Direction) -> list[Path]:
-        """Those that lead away from the present model, the next one first."""
-        chain, wanted = [], fingerprint(self.current)
+    def steps(self, direction: Direction, start: str = "") -> list[Path]:
+        """Those that lead away from the fingerprint `start` or the present model, the next one first."""
+        chain, wanted = [], start or fingerprint(self.current)
         for step in reversed(self._stored(direction)):
             if wanted in (_applies_to(step), MISSING, DAMAGED):
                 chain.append(step)

@@ -211,7 +211,7 @@ class ModelStore:
             self.snapshot.check(state)
 
     def _adopt(self, history: History, file: str, model: Model) -> None:
-        undo, redo = (history.steps(direction)[:1] for direction in ("undo", "redo"))
+        undo, redo = (history.steps(direction, file)[:1] for direction in ("undo", "redo"))
         state = hashlib.sha256(repr((history.current, file, undo, redo)).encode()).hexdigest()[:16]
         texts = ("".join(map(description, steps)) for steps in (undo, redo))
         self.snapshot: Snapshot = Snapshot(model, history.current, file, next(texts), next(texts), state)

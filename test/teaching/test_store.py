@@ -276,3 +276,20 @@ def test_random_writers_kills_and_undos_lose_no_acknowledged_change(path, seed):
 def test_a_data_folder_that_cannot_be_examined_does_not_stop_a_model(path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", "/" + "x" * 300)  # Unlike a lack of rights, this stops root too.
     assert current_path(path) == ModelStore(path).path == path
+
+
+def test_a_change_that_lands_while_another_is_read_is_not_offered_for_undo_yet(tmp_path, monkeypatch):
+    reader, writer = ModelStore(path := model_file(tmp_path)), ModelStore(path)
+    writer.change("first", lambda model: model.rename("hexagon", "coin"))
+
+    def load_slowly(path):
+        model = lkcat.load(path)
+        monkeypatch.undo()
+        writer.change("second", lambda model: model.rename("square", "tile"))
+        return model
+
+    monkeypatch.setattr(store_module, "load", load_slowly)
+    reader.refresh()
+    assert (reader.model.categories, reader.snapshot.undo) == (("coin", "square"), "first")
+    reader.refresh()
+    assert (reader.model.categories, reader.snapshot.undo) == (("coin", "tile"), "second")
