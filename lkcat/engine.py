@@ -116,18 +116,22 @@ class Engine:
 
             self.map_file = MapFile(self._settings.map_file, self.pipeline.map)
 
+    @property
+    def map_trouble(self) -> str:
+        """Why the map is not saved, or takes nothing in."""
+        return (self.map_file and self.map_file.trouble) or self.pipeline.map.trouble
+
     def list_objects(
         self, text: str = "", target_frame: str = "", limit: int = 0, min_confidence: float = 0.0
     ) -> Recollection:
         """The map's objects, or those that answer a request."""
         if not 0 <= min_confidence <= 1:
             raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence}")
-        query = (
-            self.pipeline.understand(text.strip() or "everything") if text.strip() or min_confidence else None
-        )
+        text = text.strip()
+        query = self.pipeline.understand(text or "everything") if text or min_confidence else None
         skip = self.pipeline.returned if query and query.another else frozenset()
         query = query and replace(query, skip=skip, min_confidence=min_confidence)
-        return self.pipeline.recall.objects(self.model, query, target_frame, limit, not text.strip())
+        return self.pipeline.recall.objects(self.model, query, target_frame, limit, newest_first=not text)
 
     @property
     def model(self) -> Model:

@@ -74,7 +74,7 @@ class Diagnostics:
             "frame": objects.frame,
             "file": file.path if file else "",
         }
-        trouble = (file and file.trouble) or objects.trouble
+        trouble = engine.map_trouble
         return self._status(
             "map", WARN if trouble else OK, trouble or ("saved" if file else "not saved"), values
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from rclpy.node import Node
 from lkcat.messages.cloud import CLOUD_TYPE
 from lkcat.messages.decode import (
     COSTMAP_TYPE,
+    base_topic,
     decode_boxes,
     decode_camera,
     decode_costmap,
@@ -81,7 +81,7 @@ class Inputs:
         """Under the depth topic, or beside it as image_transport has it, unless that is the image's."""
         if settings.depth_camera_info_topic != AUTO or not settings.depth_topic:
             return [settings.depth_topic and settings.depth_camera_info_topic]
-        depth = re.sub("/compressed(Depth)?$", "", self._node.resolve_topic_name(settings.depth_topic))
+        depth = base_topic(self._node.resolve_topic_name(settings.depth_topic))
         topics = f"{depth}/camera_info", f"{depth.rpartition('/')[0]}/camera_info"
         return [topic for topic in topics if topic != self.camera_info.topic]
 

@@ -51,6 +51,11 @@ def is_rectified_depth(topic: str) -> bool:
     return is_rectified(topic) or bool(re.search(r"(^|/)stereo/(image_raw|depth)", topic))
 
 
+def base_topic(topic: str) -> str:
+    """Without the ending that image_transport adds for compressed pictures."""
+    return re.sub("/compressed(Depth)?$", "", topic)
+
+
 def decode_frame(message: Any, arrived: float = math.inf, topic: str = "") -> Frame:
     """An Image or CompressedImage. A malformed one raises `InputError`, here or when its pixels are read."""
     pixels = compressed_pixels(message) if hasattr(message, "format") else raw_pixels(message)

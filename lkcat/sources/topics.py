@@ -10,7 +10,7 @@ from typing import Any
 
 from lkcat.errors import InputError
 from lkcat.messages.cloud import CLOUD_TYPE
-from lkcat.messages.decode import COSTMAP_TYPE
+from lkcat.messages.decode import COSTMAP_TYPE, base_topic
 from lkcat.messages.depth import DEPTH_KINDS
 from lkcat.scene.geometry.transforms import frame_name
 from lkcat.sources.bag import Bag
@@ -122,7 +122,7 @@ def _best_grids(names: list[str]) -> list[str]:
 
 def _beside(info: str, image: str) -> bool:
     """As image_transport pairs them: /camera/depth/camera_info with /camera/depth/image_raw/compressed."""
-    raw = frame_name(re.sub("/compressed(Depth)?$", "", image))
+    raw = frame_name(base_topic(image))
     return frame_name(info).rpartition("/")[0] in (raw.rpartition("/")[0], raw)
 
 

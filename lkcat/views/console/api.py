@@ -116,7 +116,7 @@ class _Api:
             self._engine.list_objects(request.query.get("query", ""), limit=_SHOWN_OBJECTS),
             self._engine.pipeline.map,
         )
-        now, file = self._engine.pipeline.stream.laps.current.latest, self._engine.map_file
+        now = self._engine.pipeline.stream.laps.current.latest
         listed = [
             seen.as_json()
             | {
@@ -125,11 +125,7 @@ class _Api:
             }
             for seen in found.objects
         ]
-        about = {
-            "message": found.message,
-            "total": found.total,
-            "trouble": (file and file.trouble) or objects.trouble,
-        }
+        about = {"message": found.message, "total": found.total, "trouble": self._engine.map_trouble}
         return web.json_response(
             {**about, "camera": objects.camera, "frame": objects.frame, "objects": listed}
         )
